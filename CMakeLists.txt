@@ -1,2 +1,40 @@
 cmake_minimum_required(VERSION 3.25)
-project(heddle VERSION 0.1.0 LANGUAGES CXX)
+project(
+  heddle
+  VERSION 0.1.0
+  DESCRIPTION "A C++20 async runtime for Linux servers"
+  LANGUAGES CXX)
+
+# Everything but the library is opt-in; the presets turn it on.
+option(HEDDLE_BUILD_TESTS "Build the tests" OFF)
+option(HEDDLE_BUILD_EXAMPLES "Build the examples" OFF)
+option(HEDDLE_BUILD_APPS "Build the reference server and its demo" OFF)
+option(HEDDLE_BUILD_BENCH "Build the benchmarks" OFF)
+option(HEDDLE_INSTALL "Install the library, its headers and its package files" ${PROJECT_IS_TOP_LEVEL})
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "The kind of build" FORCE)
+endif()
+set(CMAKE_CXX_EXTENSIONS OFF)
+
+include(GNUInstallDirs)
+include(cmake/check_platform.cmake)
+include(cmake/library.cmake)
+
+if(HEDDLE_INSTALL)
+  include(cmake/install.cmake)
+endif()
+if(HEDDLE_BUILD_TESTS)
+  enable_testing()
+  include(cmake/testing.cmake)
+  add_subdirectory(tests)
+endif()
+if(HEDDLE_BUILD_EXAMPLES)
+  add_subdirectory(examples)
+endif()
+if(HEDDLE_BUILD_APPS AND EXISTS "${PROJECT_SOURCE_DIR}/apps/control_plane/CMakeLists.txt")
+  add_subdirectory(apps/control_plane)
+endif()
+if(HEDDLE_BUILD_BENCH AND EXISTS "${PROJECT_SOURCE_DIR}/bench/CMakeLists.txt")
+  add_subdirectory(bench)
+endif()

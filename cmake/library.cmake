@@ -1,0 +1,31 @@
+include("${CMAKE_CURRENT_LIST_DIR}/dependencies.cmake")
+
+add_library(heddle)
+add_library(heddle::heddle ALIAS heddle)
+
+# A unity build, which CI and lint use, compiles each layer as one unit.
+foreach(layer core driver exec flow io observe)
+  file(GLOB_RECURSE layer_sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/src/${layer}/*.cpp")
+  target_sources(heddle PRIVATE ${layer_sources})
+  set_source_files_properties(${layer_sources} PROPERTIES UNITY_GROUP ${layer})
+  list(APPEND all_sources ${layer_sources})
+endforeach()
+if(NOT all_sources)
+  file(CONFIGURE OUTPUT empty.cpp CONTENT "")
+  target_sources(heddle PRIVATE "${PROJECT_BINARY_DIR}/empty.cpp")
+endif()
+
+target_compile_features(heddle PUBLIC cxx_std_20)
+target_include_directories(
+  heddle
+  PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>" "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>"
+  PRIVATE "${PROJECT_SOURCE_DIR}/src")
+# Lets the compiler inline the library's own calls although the code is position independent.
+target_compile_options(heddle PRIVATE -fno-semantic-interposition)
+target_link_libraries(heddle PRIVATE PkgConfig::heddle_uring fmt::fmt Threads::Threads)
+set_target_properties(
+  heddle
+  PROPERTIES POSITION_INDEPENDENT_CODE ON
+             UNITY_BUILD_MODE GROUP
+             VERSION ${PROJECT_VERSION}
+             SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})

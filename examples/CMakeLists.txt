@@ -1,0 +1,10 @@
+# Each file is one program, heddle-example-<name>, which ends by itself and so is also a test.
+file(GLOB examples CONFIGURE_DEPENDS *.cpp)
+foreach(example IN LISTS examples)
+  cmake_path(GET example STEM name)
+  add_executable(heddle-example-${name} "${example}")
+  target_link_libraries(heddle-example-${name} PRIVATE heddle::heddle fmt::fmt)
+  if(HEDDLE_BUILD_TESTS)
+    heddle_add_program_test(example.${name} heddle-example-${name})
+  endif()
+endforeach()

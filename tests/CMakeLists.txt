@@ -1,0 +1,19 @@
+# Each folder with *_test.cpp files is one binary, heddle-<folder>-tests.
+file(GLOB areas RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" CONFIGURE_DEPENDS */*_test.cpp)
+list(TRANSFORM areas REPLACE "/.*" "")
+list(REMOVE_DUPLICATES areas)
+foreach(area IN LISTS areas)
+  file(GLOB sources CONFIGURE_DEPENDS ${area}/*.cpp)
+  heddle_add_tests(heddle-${area}-tests ${sources})
+endforeach()
+
+# Each program in compile_fail/ must be rejected with the message in its first line, `// expect: REGEX`.
+file(GLOB rejected_programs CONFIGURE_DEPENDS compile_fail/*.cpp)
+foreach(program IN LISTS rejected_programs)
+  cmake_path(GET program STEM name)
+  add_test(NAME compile_fail/${name}
+           COMMAND "${CMAKE_COMMAND}" "-DCOMPILER=${CMAKE_CXX_COMPILER}" "-DFLAGS=${CMAKE_CXX_FLAGS}"
+                   "-DINCLUDE=${PROJECT_SOURCE_DIR}/include" "-DPROGRAM=${program}" -P
+                   "${PROJECT_SOURCE_DIR}/cmake/expect_compile_error.cmake")
+  set_tests_properties(compile_fail/${name} PROPERTIES LABELS compiler)
+endforeach()
