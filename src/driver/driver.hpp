@@ -7,6 +7,8 @@
 #include <heddle/core/clock.hpp>
 #include <heddle/driver/backend.hpp>
 
+#include "driver/request.hpp"
+
 namespace heddle::detail {
 
 /// A loop's connection to the kernel. Made, used and destroyed on the loop's thread; only `wake` may be called from
@@ -32,6 +34,13 @@ class driver {
 
   /// Ends the current or the next `wait`.
   virtual void wake() noexcept = 0;
+
+  /// Starts a request. True: it ended at once and `result` is set. False: `finished` follows from `poll` or `wait`.
+  virtual bool submit(request& pending) noexcept = 0;
+
+  /// Asks an unfinished request to end early. True: it is undone and `finished` does not follow. False: `finished`
+  /// follows soon, with -ECANCELED if nothing happened.
+  virtual bool cancel(request& pending) noexcept = 0;
 
  protected:
   std::size_t requests_ = 0;
