@@ -1,0 +1,30 @@
+find_package(Boost 1.81 CONFIG REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+
+# Only the files named heddle.cpp include Heddle, so a change to the library rebuilds no peer.
+add_executable(
+  heddle-bench
+  compile/timing.cpp
+  harness/comparison.cpp
+  harness/main.cpp
+  harness/measure.cpp
+  harness/report.cpp
+  loop/asio.cpp
+  loop/heddle.cpp
+  rows.cpp
+  tcp/asio.cpp
+  tcp/heddle.cpp
+  tcp/load.cpp
+  tcp/raw.cpp)
+target_include_directories(heddle-bench PRIVATE .)
+target_compile_definitions(
+  heddle-bench PRIVATE BENCH_COMPILER="${CMAKE_CXX_COMPILER}" BENCH_SOURCE_ROOT="${PROJECT_SOURCE_DIR}"
+                       BENCH_BOOST_INCLUDE="${Boost_INCLUDE_DIRS}")
+target_link_libraries(heddle-bench PRIVATE heddle::heddle Boost::headers CLI11::CLI11 fmt::fmt
+                                           nlohmann_json::nlohmann_json PkgConfig::heddle_uring)
+
+# The compile row builds these itself. This target gives clang-tidy their compile commands.
+add_library(heddle-bench-echo OBJECT EXCLUDE_FROM_ALL compile/asio_echo.cpp compile/heddle_echo.cpp)
+target_link_libraries(heddle-bench-echo PRIVATE heddle::heddle Boost::headers)
+set_target_properties(heddle-bench-echo PROPERTIES UNITY_BUILD OFF)

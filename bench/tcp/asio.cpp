@@ -1,0 +1,50 @@
+#include <boost/asio/as_tuple.hpp>
+#include <boost/asio/co_spawn.hpp>
+#include <boost/asio/deferred.hpp>
+#include <boost/asio/detached.hpp>
+#include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/write.hpp>
+
+#include <array>
+#include <utility>
+
+#include "asio_types.hpp"
+#include "tcp/echo.hpp"
+
+namespace bench::asio_side {
+namespace {
+
+using asio::ip::tcp;
+using tcp_socket = tcp::socket::rebind_executor<executor>::other;
+
+// Re-arming one timer is far cheaper than racing each read against a wait with `||`.
+coroutine echo_connection(tcp_socket socket) {
+  socket.set_option(tcp::no_delay{true});
+  steady_timer deadline{socket.get_executor()};
+  std::array<char, echo_buffer_size> buffer{};
+  for (;;) {
+    deadline.expires_after(read_timeout);
+    deadline.async_wait([&socket](boost::system::error_code error) {
+      if (!error) socket.cancel();
+    });
+    const auto [error, size] = co_await socket.async_read_some(asio::buffer(buffer), asio::as_tuple(asio::deferred));
+    if (error) co_return;
+    co_await asio::async_write(socket, asio::buffer(buffer, size), asio::deferred);
+  }
+}
+
+}  // namespace
+
+void echo(const report_port& listening) {
+  asio::io_context context{one_thread};
+  tcp::acceptor acceptor{context, {asio::ip::address_v4::loopback(), 0}};
+  listening(acceptor.local_endpoint().port());
+  for (std::size_t i = 0; i < connection_count; ++i) {
+    tcp_socket socket{context};
+    acceptor.accept(socket);
+    asio::co_spawn(context.get_executor(), echo_connection(std::move(socket)), asio::detached);
+  }
+  context.run();
+}
+
+}  // namespace bench::asio_side

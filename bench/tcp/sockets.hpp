@@ -1,0 +1,23 @@
+#pragma once
+
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <sys/socket.h>
+
+#include <cstdint>
+
+#include "harness/measure.hpp"
+
+// Sockets made by hand are left for the end of the sample's process to close.
+namespace bench {
+
+inline sockaddr_in loopback_address(std::uint16_t port) {
+  return {.sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(INADDR_LOOPBACK)}, .sin_zero = {}};
+}
+
+inline void disable_nagle(int socket) {
+  const int on = 1;
+  checked(setsockopt(socket, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on), "setsockopt");
+}
+
+}  // namespace bench
