@@ -20,7 +20,7 @@
 namespace heddle::detail {
 namespace {
 
-constexpr int wake_tag = -1;
+constexpr int wake_descriptor = -1;
 constexpr std::uint32_t read_events = EPOLLIN | EPOLLRDHUP | EPOLLPRI;
 constexpr std::uint32_t write_events = EPOLLOUT;
 constexpr std::uint32_t failure_events = EPOLLERR | EPOLLHUP;
@@ -71,7 +71,7 @@ struct watch {
 class epoll_driver final : public kernel_driver {
  public:
   epoll_driver() {
-    epoll_event interest{.events = EPOLLIN | EPOLLET, .data = {.fd = wake_tag}};
+    epoll_event interest{.events = EPOLLIN | EPOLLET, .data = {.fd = wake_descriptor}};
     if (::epoll_ctl(epoll_.get(), EPOLL_CTL_ADD, wake_signal_.get(), &interest) != 0) {
       throw std::system_error{errno, std::system_category(), "epoll_ctl"};
     }
@@ -169,7 +169,7 @@ class epoll_driver final : public kernel_driver {
 
   void handle_events(int count) noexcept {
     for (const epoll_event& event : std::span{events_}.first(static_cast<std::size_t>(std::max(count, 0)))) {
-      if (event.data.fd == wake_tag) {
+      if (event.data.fd == wake_descriptor) {
         woken_ = true;
       } else {
         handle_event(event.data.fd, event.events);
