@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+
+#include <heddle/core/compiler.hpp>
+#include <heddle/core/fiber_state.hpp>
+#include <heddle/core/label.hpp>
+#include <heddle/core/priority.hpp>
+
+namespace heddle {
+class operation;
+}
+
+namespace heddle::detail {
+
+class arm_group;
+class executor_core;
+struct promise_base;
+
+/// A chain of coroutine frames that await one another: the unit of scheduling and of cancellation.
+/// It is a `root` or an `arm`. `fiber_state` says who may touch it.
+struct fiber : pinned {
+  /// Cancellation as the running code sees it. Holder only.
+  [[nodiscard]] bool is_cancelled() const noexcept { return state.is_cancel_requested() && !shielded; }
+
+  /// Ends the current wait. Any thread; the fiber may be gone by the time this returns.
+  void wake() noexcept;
+  /// Any thread, at any time, while the fiber's memory is alive.
+  void cancel() noexcept;
+
+  executor_core* home = nullptr;  ///< Not counted: an executor does not end before its fibers.
+  label name;
+  promise_base* top = nullptr;   ///< The frame to resume.
+  arm_group* group = nullptr;    ///< Null for a root.
+  operation* waiting = nullptr;  ///< What to withdraw if the wait is cancelled.
+  priority level = priority::normal;
+  bool in_cleanup = false;  ///< It or an ancestor is shielded, so its executor takes its work even while stopping.
+  bool shielded = false;
+  bool holds_parent = false;  ///< An arm that has run without a break since its group began.
+  bool interrupted = false;   ///< The last operation ended by cancellation.
+  std::uint8_t slices_since_cancel = 0;
+  fiber_state state;
+};
+
+}  // namespace heddle::detail

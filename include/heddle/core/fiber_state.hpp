@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstdint>
+
+#include <heddle/core/atomic.hpp>
+
+namespace heddle::detail {
+
+/// Decides which thread may touch a fiber. Nobody ever waits for it.
+///
+/// 1. A fiber is *held* by at most one party: whoever made it, a queue, or the worker that runs it. Only the holder
+///    touches its frames, its operation and its plain fields.
+/// 2. The holder lets go only while the fiber waits for an operation. A fiber that has ended stays held for good.
+/// 3. Whoever wakes or cancels an unheld fiber becomes its holder, and must queue it.
+/// 4. A wake or cancellation that finds it held leaves a mark, and `let_go` hands the mark to the holder.
+/// 5. Each wait is woken at most once. Cancellation is never cleared.
+class fiber_state {
+ public:
+  enum class after_wait : std::uint8_t { let_go, woken, cancelled };
+
+  explicit fiber_state(bool cancelled = false) noexcept
+      : bits_{static_cast<std::uint8_t>(cancelled ? held | cancel_requested : held)} {}
+
+  [[nodiscard]] bool is_cancel_requested() const noexcept { return (bits_.load(acquire) & cancel_requested) != 0; }
+
+  /// True if the caller became the holder (rule 3).
+  [[nodiscard]] bool wake() noexcept {
+    std::uint8_t seen = bits_.load(relaxed);
+    while (!bits_.compare_exchange_weak(seen, seen | ((seen & held) != 0 ? woken : held), acq_rel, relaxed)) {
+    }
+    return (seen & held) == 0;
+  }
+
+  /// True if the caller became the holder (rule 3).
+  [[nodiscard]] bool request_cancel() noexcept {
+    return (bits_.fetch_or(held | cancel_requested, acq_rel) & held) == 0;
+  }
+
+  /// Lets go, unless a wake came or, with `heed_cancel`, a cancellation did. Then the caller is still the holder.
+  [[nodiscard]] after_wait let_go(bool heed_cancel) noexcept {
+    std::uint8_t seen = bits_.load(acquire);
+    while (true) {
+      if ((seen & woken) != 0) {
+        bits_.fetch_and(static_cast<std::uint8_t>(~woken), relaxed);
+        return after_wait::woken;
+      }
+      if (heed_cancel && (seen & cancel_requested) != 0) return after_wait::cancelled;
+      if (bits_.compare_exchange_weak(seen, static_cast<std::uint8_t>(seen & ~held), acq_rel, acquire)) {
+        return after_wait::let_go;
+      }
+    }
+  }
+
+  /// Settles a race between starting a queued fiber and taking it back. True for the first caller only.
+  [[nodiscard]] bool claim() noexcept { return (bits_.fetch_or(claimed, acq_rel) & claimed) == 0; }
+
+ private:
+  static constexpr std::uint8_t held = 1;
+  static constexpr std::uint8_t woken = 2;
+  static constexpr std::uint8_t cancel_requested = 4;
+  static constexpr std::uint8_t claimed = 8;
+
+  atomic<std::uint8_t> bits_;
+};
+
+}  // namespace heddle::detail

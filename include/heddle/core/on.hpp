@@ -1,0 +1,88 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <source_location>
+#include <utility>
+
+#include <heddle/core/spawn.hpp>
+#include <heddle/core/wait_queue.hpp>
+
+namespace heddle {
+
+/// What a call does when its executor already has `max_queued` items waiting.
+enum class when_full : std::uint8_t {
+  wait,
+  fail,  ///< Throws `queue_full`.
+};
+
+struct on_options {
+  label name{};                                ///< Default: the call site.
+  std::optional<heddle::priority> priority{};  ///< Default: the caller's.
+  heddle::when_full when_full = when_full::wait;
+  /// On cancellation, return at once and leave the work running. It must then borrow nothing from the caller.
+  bool abandon_on_cancel = false;
+};
+
+namespace detail {
+
+/// A place under an executor's queue limit, given back on destruction unless it was used.
+class queue_ticket final : public waiter {
+ public:
+  queue_ticket(executor_core& target, when_full policy) noexcept : target_{target}, policy_{policy} {}
+  queue_ticket(const queue_ticket&) = delete;
+  ~queue_ticket();
+
+  /// Whether there is a limit, so that the ticket must be awaited.
+  [[nodiscard]] bool is_needed() const noexcept;
+  bool start();
+  void grant() noexcept { is_held_ = true; }
+
+  /// The terms on which to submit the job that the ticket is for.
+  admission use() noexcept {
+    return std::exchange(is_held_, false) ? admission::with_ticket : admission::unless_stopping;
+  }
+  [[nodiscard]] executor_core& target() const noexcept { return target_; }
+
+ private:
+  executor_core& target_;
+  when_full policy_;
+  bool is_held_ = false;
+};
+
+/// Submits a root as the awaiting task's child, and waits for it. Cancellation is passed on.
+class child_run final : public root_wait {
+ public:
+  child_run(root& child, queue_ticket& ticket, const on_options& options) noexcept
+      : root_wait{child}, ticket_{ticket}, options_{options} {}
+
+  bool start();
+  bool withdraw() noexcept override;
+  /// Throws `cancelled` if that is how the child ended, and this task asked for it.
+  void result();
+
+ private:
+  queue_ticket& ticket_;
+  const on_options& options_;
+};
+
+template <class T>
+task<T> run_root_on(executor where, root_pointer<T> child, on_options options) {
+  queue_ticket ticket{where.core(), options.when_full};
+  if (ticket.is_needed()) co_await ticket;
+  co_await child_run{*child, ticket, options};
+  co_return child->take();
+}
+
+}  // namespace detail
+
+/// Runs `work` on `where`, and resumes the caller on its own executor with the result. Cancellation reaches the work:
+/// if it has not started it never does, and otherwise it is waited for. Throws `executor_stopped` if refused.
+template <class Work>
+task<detail::work_result<Work>> on(const executor& where, Work&& work, const on_options& options = {},
+                                   std::source_location site = std::source_location::current()) {
+  return detail::run_root_on(
+      where, detail::make_root(std::forward<Work>(work), options.name.value_or(site), priority::normal), options);
+}
+
+}  // namespace heddle

@@ -1,0 +1,147 @@
+#pragma once
+
+#include <concepts>
+#include <coroutine>
+#include <exception>
+#include <type_traits>
+#include <utility>
+
+#include <heddle/core/errors.hpp>
+#include <heddle/core/promise.hpp>
+
+namespace heddle {
+
+namespace detail {
+template <class Operation>
+class operation_attempt;
+}
+
+/// The base of everything that a task waits for. A derived class is movable until awaited, and has:
+///
+/// - `bool start()`: true if the operation is already done. If false, exactly one `complete` or `complete_cancelled`
+///   must follow, unless it is withdrawn. Not called in a task that is cancelled. May throw.
+/// - `withdraw`, below.
+/// - `T result()`: what `co_await` gives. May throw.
+///
+/// All three run on the task's executor, never two at once.
+class operation {
+ public:
+  /// The waiting task was cancelled. Return true if the operation is undone and will never complete: the task then gets
+  /// `cancelled`. Return false if it has completed or will. Called at most once, and never before `start` has returned.
+  virtual bool withdraw() noexcept = 0;
+
+  /// Queues the task. Any thread, even before `start` has returned. The operation may be gone when this returns.
+  void complete() noexcept { waiter_->wake(); }
+
+  /// Like `complete`, but the task gets `cancelled`. Only after a `withdraw` that returned false.
+  void complete_cancelled() noexcept {
+    waiter_->interrupted = true;
+    complete();
+  }
+
+ protected:
+  operation() = default;
+  operation(const operation&) = default;
+  operation& operator=(const operation&) = default;
+  ~operation() = default;
+
+  [[nodiscard]] detail::fiber& waiting_fiber() const noexcept { return *waiter_; }
+  void bind(detail::fiber& waiter) noexcept { waiter_ = &waiter; }
+
+ private:
+  template <class>
+  friend class detail::operation_attempt;
+
+  detail::fiber* waiter_ = nullptr;
+};
+
+/// Whether the calling task has been cancelled and is not shielded. False outside a task.
+[[nodiscard]] bool is_cancelled() noexcept;
+
+namespace detail {
+
+/// Runs an operation to its end. `await_resume` tells whether it happened, and does not throw on cancellation.
+/// An operation that ends at once, in whichever way, still counts against the task's time slice.
+template <class Operation>
+class operation_attempt {
+ public:
+  using heddle_awaitable = void;
+
+  explicit operation_attempt(Operation& awaited) noexcept : awaited_{awaited} {}
+  operation_attempt awaiter() noexcept { return *this; }
+
+  bool await_ready() noexcept {
+    runner& here = *this_runner;
+    fiber& self = *here.current;
+    static_cast<operation&>(awaited_).waiter_ = &self;
+    self.interrupted = self.is_cancelled();
+    if (!self.interrupted && !start()) {
+      here.pending = step::wait;
+      return false;
+    }
+    return here.spend();
+  }
+
+  template <class Promise>
+  void await_suspend(std::coroutine_handle<Promise> frame) noexcept {
+    runner& here = *this_runner;
+    if (here.pending == step::wait) {
+      here.wait(frame.promise(), &awaited_);
+    } else {
+      here.next = &frame.promise();
+    }
+  }
+
+  bool await_resume() {
+    if constexpr (start_may_throw) {
+      if (start_error_) std::rethrow_exception(std::move(start_error_));
+    }
+    return !static_cast<operation&>(awaited_).waiter_->interrupted;
+  }
+
+ protected:
+  Operation& awaited_;
+
+ private:
+  static constexpr bool start_may_throw = !noexcept(std::declval<Operation&>().start());
+  struct no_error {};
+
+  bool start() noexcept {
+    if constexpr (start_may_throw) {
+      try {
+        return awaited_.start();
+      } catch (...) {
+        start_error_ = std::current_exception();
+        return true;
+      }
+    } else {
+      return awaited_.start();
+    }
+  }
+
+  [[no_unique_address]] std::conditional_t<start_may_throw, std::exception_ptr, no_error> start_error_;
+};
+
+template <class Operation>
+struct operation_awaiter : operation_attempt<Operation> {
+  using operation_attempt<Operation>::operation_attempt;
+
+  decltype(auto) await_resume() {
+    if (!operation_attempt<Operation>::await_resume()) [[unlikely]] {
+      throw_cancelled();
+    }
+    return this->awaited_.result();
+  }
+};
+
+template <class Awaited>
+concept is_operation = std::derived_from<Awaited, operation>;
+
+template <is_operation Operation>
+struct awaiter_for<Operation> {
+  static auto get(Operation& awaited) noexcept { return operation_awaiter<Operation>{awaited}; }
+  static auto get(Operation&& awaited) noexcept { return operation_awaiter<Operation>{awaited}; }
+};
+
+}  // namespace detail
+}  // namespace heddle

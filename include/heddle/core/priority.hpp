@@ -1,0 +1,16 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace heddle {
+
+/// Higher work runs first. Lower work is slowed, never stopped.
+enum class priority : std::uint8_t { high, normal, low };
+
+namespace detail {
+inline constexpr std::size_t priority_count = 3;
+constexpr std::size_t index_of(priority level) noexcept { return static_cast<std::size_t>(level); }
+}  // namespace detail
+
+}  // namespace heddle

@@ -1,0 +1,141 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <stop_token>
+#include <type_traits>
+#include <utility>
+
+#include <heddle/core/intrusive_list.hpp>
+#include <heddle/core/job.hpp>
+#include <heddle/core/join_state.hpp>
+#include <heddle/core/work.hpp>
+
+namespace heddle::detail {
+
+/// A fiber that was handed to an executor, with its work and its result. `join_state` says who destroys it.
+class root : public fiber, public list_link, public block_allocated_object {
+ public:
+  virtual ~root() = default;
+
+  /// Calls the work. Returns the frame to run, or null if there is a result already.
+  virtual promise_base* begin() noexcept = 0;
+  /// Destroys the work. Called exactly once.
+  virtual void destroy_work() noexcept = 0;
+  virtual outcome_base& result() noexcept = 0;
+
+  /// Cancels the fiber and stops the work's `std::stop_token`. Any thread.
+  virtual void request_cancel() noexcept { cancel(); }
+
+  /// Queues the root on `target`. If that refuses, this is false and the root ends with `executor_stopped`.
+  bool submit_to(executor_core& target, admission terms);
+  /// Before `submit_to`: makes this the child of a task on the same executor, which passes on that executor's stop.
+  void follow(bool is_parent_in_cleanup) noexcept {
+    follows_parent = true;
+    in_cleanup = is_parent_in_cleanup;
+  }
+  /// For a root that ended without a value. True if it failed, false if it was cancelled.
+  bool settle_failure() noexcept;
+  /// The last thing that its executor does to it: tells the owner.
+  void publish() noexcept;
+
+  /// The owner's last act.
+  void abandon() noexcept;
+  /// Returns if the root made a value that has not been taken; else throws what its owner should get.
+  void claim_result();
+  /// Blocks a plain thread until the root has ended.
+  void block_until_ended();
+
+  join_state join;
+  std::uint16_t list_index = 0;
+  bool was_submitted : 1 = false;
+  bool is_retractable : 1 = false;  ///< Its owner may take it back, so starting it needs `fiber_state::claim`.
+  bool always_starts : 1 = false;   ///< Even if it is cancelled first.
+  bool follows_parent : 1 = false;
+  bool holds_home = false;  ///< It failed, and keeps its executor's name and counters alive for the report.
+  bool is_result_taken = false;
+
+ private:
+  void destroy() noexcept;
+};
+
+template <class T>
+class root_giving : public root {
+ public:
+  outcome_base& result() noexcept final { return result_; }
+
+  T take() {
+    claim_result();
+    return result_.take();
+  }
+
+ protected:
+  outcome<T> result_;
+};
+
+template <class Work>
+class root_running final : public root_giving<work_result<Work>> {
+ public:
+  explicit root_running(auto&& work) : work_(std::forward<decltype(work)>(work)) {}
+  ~root_running() override {}  // NOLINT(modernize-use-equals-default): the union forbids it.
+
+  promise_base* begin() noexcept override {
+    try {
+      if constexpr (is_task<Work>) {
+        return &work_.launch(this->result_);
+      } else if constexpr (async_work<Work>) {
+        return &as_task(call()).launch(this->result_);
+      } else {
+        this->result_.set_from([this]() -> work_result<Work> { return call(); });
+      }
+    } catch (...) {
+      this->result_.fail();
+    }
+    return nullptr;
+  }
+
+  void destroy_work() noexcept override { work_.~Work(); }
+
+  void request_cancel() noexcept override {
+    this->cancel();
+    if constexpr (wants_stop_token<Work>) stop_.request_stop();
+  }
+
+ private:
+  struct no_stop_source {};
+
+  decltype(auto) call() {
+    if constexpr (wants_stop_token<Work>) {
+      return work_(stop_.get_token());
+    } else {
+      return work_();
+    }
+  }
+
+  union {
+    Work work_;
+  };
+  [[no_unique_address]] std::conditional_t<wants_stop_token<Work>, std::stop_source, no_stop_source> stop_;
+};
+
+struct abandon_root {
+  void operator()(root* owned) const noexcept { owned->abandon(); }
+};
+
+template <class T>
+using root_pointer = std::unique_ptr<root_giving<T>, abandon_root>;
+
+template <class Work>
+root_pointer<work_result<Work>> make_root(Work&& work, label name, priority level) {
+  root_pointer<work_result<Work>> made;
+  if constexpr (native_awaitable<Work>) {
+    made.reset(new root_running<task<work_result<Work>>>{as_task(std::forward<Work>(work))});
+  } else {
+    made.reset(new root_running<std::decay_t<Work>>{std::forward<Work>(work)});
+  }
+  made->name = name;
+  made->level = level;
+  return made;
+}
+
+}  // namespace heddle::detail

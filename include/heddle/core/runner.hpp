@@ -1,0 +1,50 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+#include <heddle/core/compiler.hpp>
+#include <heddle/core/fiber.hpp>
+
+namespace heddle::detail {
+
+/// Changes at each beat of the ticker thread.
+extern std::atomic<std::uint32_t> current_tick;
+
+/// Why the running coroutine returned to its worker without naming a next one.
+enum class step : std::uint8_t { finish, wait, yield, fork };
+
+/// The part of a worker thread that coroutines talk to.
+///
+/// A coroutine never resumes another, and never publishes itself: it writes what should happen next here and returns
+/// to the worker. So the stack is one frame deep in every build, and no other thread sees a frame before its code has
+/// left the processor.
+struct runner : pinned {
+  /// Accounts for one await. False when the worker should look at the clock before the task goes on.
+  [[nodiscard]] bool spend() noexcept {
+    return --budget >= 0 && tick_seen == current_tick.load(std::memory_order_relaxed);
+  }
+
+  void suspend(promise_base& frame, step reason) noexcept {
+    current->top = &frame;
+    pending = reason;
+  }
+
+  /// Suspends until `fiber::wake`. A null `awaited` cannot be cancelled.
+  void wait(promise_base& frame, operation* awaited) noexcept {
+    current->waiting = awaited;
+    suspend(frame, step::wait);
+  }
+
+  fiber* current = nullptr;
+  promise_base* next = nullptr;
+  arm_group* forked = nullptr;
+  std::int32_t budget = 0;
+  std::uint32_t tick_seen = 0;
+  step pending = step::finish;
+};
+
+/// Null on threads that are not Heddle's.
+extern HEDDLE_FAST_THREAD_LOCAL runner* this_runner;
+
+}  // namespace heddle::detail

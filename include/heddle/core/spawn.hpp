@@ -1,0 +1,108 @@
+#pragma once
+
+#include <source_location>
+#include <utility>
+
+#include <heddle/core/executor.hpp>
+#include <heddle/core/root.hpp>
+
+namespace heddle {
+
+namespace detail {
+
+/// Waits for a root to end. Cancelling the wait leaves the root running.
+class root_wait : public operation, protected root_observer {
+ public:
+  explicit root_wait(root& awaited) noexcept : root_{awaited} {}
+
+  bool start();
+  bool withdraw() noexcept override { return root_.join.unobserve(*this); }
+
+ protected:
+  void root_ended(root& /*ended*/) noexcept final { complete(); }
+
+  root& root_;
+};
+
+template <class T>
+struct result_wait final : root_wait {
+  explicit result_wait(root_giving<T>& awaited) noexcept : root_wait{awaited} {}
+  T result() { return static_cast<root_giving<T>&>(root_).take(); }
+};
+
+/// Awaits an operation that it owns.
+template <class Operation>
+struct owning_awaiter : pinned, operation_awaiter<Operation> {
+  explicit owning_awaiter(Operation awaited) noexcept : operation_awaiter<Operation>{held}, held{std::move(awaited)} {}
+  Operation held;
+};
+
+/// Throws `std::logic_error`, naming `call`, on a thread that must not block.
+void require_plain_thread(const char* call);
+
+}  // namespace detail
+
+/// The result of a spawned task, to be taken once. Dropping the handle lets the task run on, and an exception that was
+/// never taken goes to `on_error`. It may outlive the task's executor.
+///
+/// `co_await` and `get` give the value, or throw the task's exception, `task_cancelled`, or `executor_stopped` if it
+/// was refused. Cancelling a task that awaits the handle ends only that wait.
+template <class T = void>
+class join_handle {
+ public:
+  using heddle_awaitable = void;
+
+  join_handle() noexcept = default;
+  explicit join_handle(detail::root_pointer<T> root) noexcept : root_{std::move(root)} {}
+
+  /// Blocks until the task has ended. Throws `std::logic_error` on a loop or pool thread.
+  T get() {
+    detail::require_plain_thread("join_handle::get");
+    target().block_until_ended();
+    return root_->take();
+  }
+
+  /// Asks the task to end. One that has not started never does. Any thread.
+  void cancel() const noexcept {
+    if (root_) root_->request_cancel();
+  }
+
+  [[nodiscard]] bool is_done() const { return target().join.has_ended(); }
+
+  /// False for a handle that is default-constructed or moved from.
+  explicit operator bool() const noexcept { return root_ != nullptr; }
+
+  auto awaiter() { return detail::owning_awaiter{detail::result_wait<T>{target()}}; }
+
+ private:
+  [[nodiscard]] detail::root_giving<T>& target() const {
+    if (!root_) detail::throw_misuse("this join_handle is empty: it was moved from, or did not come from spawn");
+    return *root_;
+  }
+
+  detail::root_pointer<T> root_;
+};
+
+struct spawn_options {
+  label name{};  ///< Default: the call site.
+  heddle::priority priority = priority::normal;
+};
+
+/// Starts `work` on `where`, apart from the caller: cancelling the caller does not reach it. Any thread.
+template <class Work>
+join_handle<detail::work_result<Work>> spawn(const executor& where, Work&& work, const spawn_options& options = {},
+                                             std::source_location site = std::source_location::current()) {
+  auto root = detail::make_root(std::forward<Work>(work), options.name.value_or(site), options.priority);
+  root->submit_to(where.core(), detail::admission::unless_stopping);
+  return join_handle{std::move(root)};
+}
+
+/// Runs `work` on `where` and blocks until it ends. Throws `std::logic_error` on a loop or pool thread.
+template <class Work>
+detail::work_result<Work> block_on(const executor& where, Work&& work, const spawn_options& options = {},
+                                   std::source_location site = std::source_location::current()) {
+  detail::require_plain_thread("block_on");
+  return spawn(where, std::forward<Work>(work), options, site).get();
+}
+
+}  // namespace heddle

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <heddle/core/atomic.hpp>
+#include <heddle/core/compiler.hpp>
+
+namespace heddle {
+
+/// A lock for a few instructions' worth of work. A waiter spins, then yields, then sleeps, so a holder that was
+/// preempted always gets to run. `unlock` is one store: the next holder may destroy the lock at once.
+class spin_lock : detail::pinned {
+ public:
+  void lock() noexcept {
+    if (locked_.exchange(true, detail::acquire)) [[unlikely]] {
+      lock_contended();
+    }
+  }
+  void unlock() noexcept { locked_.store(false, detail::release); }
+
+  /// `std::lock_guard`, without the cost of including <mutex>.
+  class [[nodiscard]] guard : pinned {
+   public:
+    explicit guard(spin_lock& lock) noexcept : lock_{lock} { lock_.lock(); }
+    ~guard() { lock_.unlock(); }
+
+   private:
+    spin_lock& lock_;
+  };
+
+ private:
+  void lock_contended() noexcept;
+
+  detail::atomic<bool> locked_{false};
+};
+
+}  // namespace heddle

@@ -1,0 +1,147 @@
+#pragma once
+
+#include <concepts>
+#include <coroutine>
+#include <source_location>
+#include <type_traits>
+#include <utility>
+
+#include <heddle/core/errors.hpp>
+#include <heddle/core/operation.hpp>
+#include <heddle/core/promise.hpp>
+
+namespace heddle {
+
+template <class T = void>
+class task;
+
+namespace detail {
+
+template <class T>
+inline constexpr bool is_task = false;
+template <class T>
+inline constexpr bool is_task<task<T>> = true;
+
+/// A task, an operation, or anything else of Heddle's that can be awaited.
+template <class T>
+concept native_awaitable = is_operation<std::remove_cvref_t<T>> || has_own_awaiter<std::remove_cvref_t<T>>;
+
+template <class Awaited>
+using await_result = decltype(awaiter_for<std::remove_cvref_t<Awaited>>::get(std::declval<Awaited>()).await_resume());
+
+/// `Held` is the awaitable's type, or a reference to it.
+template <class Held>
+task<await_result<Held&>> task_awaiting(Held awaited);
+
+/// Runs a task on the caller's fiber, leaving its result in `result`.
+struct task_run : task_awaiter<task_run> {
+  using heddle_awaitable = void;
+
+  task_run awaiter() noexcept { return *this; }
+  void suspend(promise_base& caller) const noexcept {
+    child->result->caller = &caller;
+    this_runner->next = child;
+  }
+  void await_resume() noexcept {}
+
+  promise_base* child;
+};
+
+/// Runs a task on the caller's fiber and gives its result.
+template <class T>
+class task_call : public task_awaiter<task_call<T>> {
+ public:
+  explicit task_call(task<T>&& callee) : callee_{std::move(callee)} {}
+  void suspend(promise_base& caller) { callee_.run_into(result_).suspend(caller); }
+  T await_resume() { return result_.take(); }
+
+ private:
+  task<T> callee_;
+  outcome<T> result_;
+};
+
+[[noreturn]] void throw_empty_task();
+
+}  // namespace detail
+
+/// A coroutine that gives a `T`. It starts when it is awaited or handed to `spawn`, `on` or `block_on`, runs once, and
+/// stays on one executor. Dropping one that has not started destroys it.
+template <class T>
+class [[nodiscard("a task does nothing until it is awaited or spawned")]] task {
+ public:
+  using value_type = T;
+  using heddle_awaitable = void;
+
+  struct promise_type : detail::promise_returning<T> {
+    task get_return_object() noexcept { return task{*this}; }
+    void unhandled_exception() noexcept { static_cast<detail::outcome<T>*>(this->result)->fail(); }
+  };
+
+  task() noexcept = default;
+  task(task&& other) noexcept : frame_{std::exchange(other.frame_, nullptr)} {}
+  task& operator=(task other) noexcept {
+    std::swap(frame_, other.frame_);
+    return *this;
+  }
+  ~task() {
+    if (frame_ != nullptr) frame_->handle().destroy();
+  }
+
+  /// Any Heddle operation can stand in for a task. An lvalue is borrowed.
+  template <class Awaited>
+    requires(!detail::is_task<std::remove_cvref_t<Awaited>> && detail::native_awaitable<Awaited> &&
+             std::same_as<detail::await_result<Awaited&>, T>)
+  task(Awaited&& awaited) : task{detail::task_awaiting<Awaited>(std::forward<Awaited>(awaited)).essential()} {}
+
+  /// False once the task has been started or moved from.
+  explicit operator bool() const noexcept { return frame_ != nullptr; }
+
+  template <class Foreign = void>
+  auto operator co_await() const {
+    static_assert(detail::never<Foreign>,
+                  "heddle: only a heddle::task can await a heddle::task; from elsewhere use spawn or block_on");
+    return std::suspend_never{};
+  }
+
+  // The rest is for Heddle's own use.
+
+  /// Gives up the frame, which puts its result in `result` and destroys itself once it has been run.
+  detail::promise_base& launch(detail::outcome<T>& result) {
+    require_frame();
+    frame_->result = &result;
+    return *std::exchange(frame_, nullptr);
+  }
+
+  void require_frame() const {
+    if (frame_ == nullptr) [[unlikely]] {
+      detail::throw_empty_task();
+    }
+  }
+
+  detail::task_run run_into(detail::outcome<T>& result) { return {.child = &launch(result)}; }
+
+  /// Marks a wrapper that starts even in a task that has long been cancelled.
+  task&& essential(std::source_location site = std::source_location::current()) && noexcept {
+    frame_->site = site;
+    return std::move(*this);
+  }
+
+  detail::task_call<T> awaiter() { return detail::task_call<T>{std::move(*this)}; }
+
+ private:
+  explicit task(detail::promise_base& frame) noexcept : frame_{&frame} {}
+
+  detail::promise_base* frame_ = nullptr;
+};
+
+template <class Held>
+task<detail::await_result<Held&>> detail::task_awaiting(Held awaited) {
+  if constexpr (is_operation<std::remove_reference_t<Held>>) {
+    if (!co_await operation_attempt{awaited}) co_await end_like{};
+    co_return awaited.result();
+  } else {
+    co_return co_await awaited;
+  }
+}
+
+}  // namespace heddle

@@ -1,0 +1,94 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <new>
+#include <utility>
+
+#include <heddle/core/allocator.hpp>
+#include <heddle/core/label.hpp>
+#include <heddle/core/priority.hpp>
+#include <heddle/core/timer_entry.hpp>
+
+namespace heddle {
+
+namespace detail {
+
+/// A callable waiting for its time.
+///
+/// 1. Each `timer` holds a reference. One more is held by the wheel, and passes to the queue on expiry.
+/// 2. Whoever `claim`s the callable, to run it or to cancel it, destroys it.
+class delayed_call : public timer_entry, public block_allocated_object, pinned {
+ public:
+  virtual ~delayed_call();
+
+  /// Takes ownership of this. Returns it with a reference for one `timer`, or null if `home` refuses it.
+  delayed_call* schedule(executor_core& home, clock::time_point due, label name, priority level);
+
+  bool cancel() noexcept;
+  void retain() noexcept { references_.fetch_add(1, std::memory_order_relaxed); }
+  void drop() noexcept;
+
+ private:
+  virtual void call() = 0;
+  virtual void destroy_callable() noexcept = 0;
+
+  bool claim() noexcept { return !claimed_.exchange(true, std::memory_order_acq_rel); }
+  void run() noexcept;
+  void expire() noexcept final;
+  [[nodiscard]] bool dies_with(const executor_core& stopping) const noexcept final { return home_ == &stopping; }
+  void discard() noexcept final;
+
+  executor_core* home_ = nullptr;
+  timer_service* timers_ = nullptr;
+  label name_;
+  std::atomic<std::uint32_t> references_{2};
+  std::atomic<bool> claimed_{false};
+  priority level_ = priority::normal;
+};
+
+template <class Fn>
+class delayed final : public delayed_call {
+ public:
+  explicit delayed(auto&& fn) : fn_(std::forward<decltype(fn)>(fn)) {}
+  ~delayed() override {}  // NOLINT(modernize-use-equals-default): the union forbids it.
+
+ private:
+  void call() override { static_cast<void>(fn_()); }
+  void destroy_callable() noexcept override { fn_.~Fn(); }
+
+  union {
+    Fn fn_;
+  };
+};
+
+}  // namespace detail
+
+/// A handle to a call made by `post_after`. Dropping it does not cancel the call. It may outlive its executor.
+class timer {
+ public:
+  timer() noexcept = default;
+  explicit timer(detail::delayed_call* call) noexcept : call_{call} {}
+  timer(const timer& other) noexcept : call_{other.call_} {
+    if (call_ != nullptr) call_->retain();
+  }
+  timer(timer&& other) noexcept : call_{std::exchange(other.call_, nullptr)} {}
+  timer& operator=(timer other) noexcept {
+    std::swap(call_, other.call_);
+    return *this;
+  }
+  ~timer() {
+    if (call_ != nullptr) call_->drop();
+  }
+
+  /// False if the executor refused the call because it was stopping.
+  explicit operator bool() const noexcept { return call_ != nullptr; }
+
+  /// True if this stopped the call from running; its callable is then destroyed here. Any thread.
+  bool cancel() noexcept { return call_ != nullptr && call_->cancel(); }
+
+ private:
+  detail::delayed_call* call_ = nullptr;
+};
+
+}  // namespace heddle

@@ -1,0 +1,114 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <exception>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include <heddle/core/executor.hpp>
+
+#include "core/job_queue.hpp"
+#include "core/platform.hpp"
+#include "core/queue_limit.hpp"
+#include "core/stats_builder.hpp"
+#include "core/task_list.hpp"
+
+namespace heddle::detail {
+
+/// What every kind of executor has: a name, admission, and a life that goes from running through stopping to ended.
+/// Handles, timers and its own threads count references to it.
+class executor_core : public list_link, pinned {
+ public:
+  executor_core(std::string name, std::size_t max_queued);
+  virtual ~executor_core() = default;
+
+  void retain() noexcept { references_.fetch_add(1, std::memory_order_relaxed); }
+  void drop() noexcept {
+    if (references_.fetch_sub(1, std::memory_order_acq_rel) == 1) delete this;
+  }
+
+  /// Every executor that has started and not ended.
+  static std::vector<executor> all();
+
+  [[nodiscard]] const std::string& name() const noexcept { return name_; }
+  [[nodiscard]] bool is_current() const noexcept;
+  [[nodiscard]] bool is_stopping() const noexcept { return (obstacles_.load() & stopping) != 0; }
+  [[nodiscard]] bool is_limited() const noexcept { return (obstacles_.load(std::memory_order_relaxed) & limited) != 0; }
+  /// Whether a new job can be queued with no further check.
+  [[nodiscard]] bool is_wide_open() const noexcept {
+    return obstacles_.load(std::memory_order_relaxed) == 0 && !is_inherited();
+  }
+  /// Whether new work from the calling thread would be refused, even with room in the queue.
+  [[nodiscard]] bool refuses_new_work() const noexcept;
+  /// Whether this is a copy that `fork` made, without the threads.
+  [[nodiscard]] bool is_inherited() const noexcept {
+    return generation_ != fork_generation.load(std::memory_order_relaxed);
+  }
+  void require_not_inherited() const;
+
+  bool submit(const job_request& request);
+  /// Queues `run` for a fiber that the caller holds. Never refused.
+  void schedule(fiber& held, job_function run, label name, std::int64_t due) noexcept;
+
+  void set_max_queued(std::size_t limit) noexcept;
+  queue_limit& limit() noexcept { return limit_; }
+
+  [[nodiscard]] std::exception_ptr stopped_error() const noexcept;
+  void report(label handler, std::exception_ptr error) noexcept;
+  [[nodiscard]] executor_stats stats() const;
+
+  void start();
+  void request_stop() noexcept;
+  /// False if the deadline came before the end. Not on the executor's own threads.
+  bool join(clock::time_point deadline);
+  /// What the owner's destructor does.
+  void close() noexcept;
+
+  virtual timer_service& timers() = 0;
+  virtual task_list& tasks(std::uint16_t list_index) noexcept = 0;
+  /// Whether its threads are meant for blocking calls.
+  [[nodiscard]] virtual bool may_block() const noexcept { return false; }
+  /// True if all that it runs from now on will run on one thread, and promises that.
+  [[nodiscard]] virtual bool pin_to_one_thread() noexcept = 0;
+
+ protected:
+  /// Call once, when all work has ended and `enqueue` refuses everything.
+  void mark_ended() noexcept;
+
+ private:
+  static constexpr std::uint8_t stopping = 1;
+  static constexpr std::uint8_t limited = 2;
+
+  virtual void start_threads() = 0;
+  /// Queues the job, with `flags` added to its stamp. False only once the executor has ended.
+  virtual bool enqueue(const job_request& request, std::int64_t flags) = 0;
+  /// Called once, from any thread: have tasks and timers cancelled, and `mark_ended` called when all is done.
+  virtual void begin_stop() noexcept = 0;
+  /// Gives up the threads, to be joined or detached.
+  virtual std::vector<std::thread> take_threads() = 0;
+  virtual void describe(executor_stats& stats, stats_builder& figures) const = 0;
+
+  // Read at every post, and almost never written.
+  std::atomic<std::uint8_t> obstacles_{0};
+  std::uint32_t generation_ = fork_generation.load(std::memory_order_relaxed);
+  std::string name_;
+
+  alignas(cache_line) std::atomic<std::size_t> references_{0};
+  std::atomic<std::uint64_t> errors_{0};
+  std::atomic<bool> is_given_up_{false};  ///< A wait for its end has timed out.
+  thread_gate ended_;
+  spin_lock limit_change_lock_;
+  std::mutex join_mutex_;
+
+  alignas(cache_line) queue_limit limit_;
+};
+
+/// The request for a job whose payload is a pointer to a fiber.
+inline job_request fiber_request(fiber*& target, job_function run, admission terms) noexcept {
+  const auto copy = [](void* payload, void* source) noexcept { ::new (payload) fiber*(*static_cast<fiber**>(source)); };
+  return {run, copy, static_cast<void*>(&target), sizeof(fiber*), target->name, target->level, terms};
+}
+
+}  // namespace heddle::detail

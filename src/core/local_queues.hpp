@@ -1,0 +1,28 @@
+#pragma once
+
+#include <array>
+
+#include "core/job_queue.hpp"
+
+namespace heddle::detail {
+
+/// What a loop has queued for itself, by priority. Only its own thread touches this.
+struct local_queues {
+  struct queue {
+    job_writer writer;
+    job_reader reader{writer};
+
+    [[nodiscard]] bool empty() const noexcept { return reader.position() == writer.position(); }
+  };
+
+  job* reserve(priority level, std::size_t payload_size) {
+    job* const slot = by_level[index_of(level)].writer.reserve(payload_size);
+    occupied |= 1U << index_of(level);
+    return slot;
+  }
+
+  unsigned occupied = 0;  ///< A bit for each level that has jobs.
+  std::array<queue, priority_count> by_level;
+};
+
+}  // namespace heddle::detail

@@ -1,0 +1,148 @@
+#include "core/platform.hpp"
+
+#include <linux/futex.h>
+#include <pthread.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <climits>
+#include <csignal>
+#include <ctime>
+#include <optional>
+#include <system_error>
+#include <vector>
+
+#include <fmt/format.h>
+
+namespace heddle {
+
+clock::time_point clock::now() noexcept {
+  timespec time;  // NOLINT(cppcoreguidelines-pro-type-member-init): filled next.
+  ::clock_gettime(CLOCK_MONOTONIC, &time);
+  return time_point{std::chrono::seconds{time.tv_sec} + duration{time.tv_nsec}};
+}
+
+void spin_lock::lock_contended() noexcept {
+  detail::backoff pause;
+  do {
+    pause.wait();
+  } while (locked_.load(detail::relaxed) || locked_.exchange(true, detail::acquire));
+}
+
+namespace detail {
+namespace {
+
+constexpr std::size_t max_thread_name = 15;
+
+/// On a thread of Heddle's: the signal mask of the host's thread that it descends from.
+thread_local std::optional<sigset_t> host_signal_mask;
+
+sigset_t asynchronous_signals() noexcept {
+  sigset_t signals;
+  ::sigfillset(&signals);
+  for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS, SIGABRT}) ::sigdelset(&signals, fault);
+  return signals;
+}
+
+class fork_locks {
+ public:
+  static fork_locks& instance() {
+    static auto* const locks = new fork_locks;
+    return *locks;
+  }
+
+  void add(spin_lock& lock) {
+    const spin_lock::guard guard{list_lock_};
+    locks_.push_back(&lock);
+  }
+
+ private:
+  fork_locks() {
+    ::pthread_atfork([] { instance().lock_all(); }, [] { instance().unlock_all(); }, [] { instance().enter_child(); });
+  }
+
+  void lock_all() noexcept {
+    list_lock_.lock();
+    for (spin_lock* lock : locks_) lock->lock();
+  }
+
+  void unlock_all() noexcept {
+    for (spin_lock* lock : locks_) lock->unlock();
+    list_lock_.unlock();
+  }
+
+  void enter_child() noexcept {
+    unlock_all();
+    fork_generation.fetch_add(1, std::memory_order_relaxed);
+    if (host_signal_mask) ::pthread_sigmask(SIG_SETMASK, &*host_signal_mask, nullptr);
+  }
+
+  spin_lock list_lock_;
+  std::vector<spin_lock*> locks_;
+};
+
+}  // namespace
+
+constinit std::atomic<std::uint32_t> fork_generation{0};
+
+void hold_across_fork(spin_lock& lock) { fork_locks::instance().add(lock); }
+
+std::thread start_thread(const std::string& name, std::function<void()> body) {
+  struct signal_block {
+    signal_block() noexcept {
+      const sigset_t blocked = asynchronous_signals();
+      ::pthread_sigmask(SIG_BLOCK, &blocked, &before);
+    }
+    ~signal_block() { ::pthread_sigmask(SIG_SETMASK, &before, nullptr); }
+    sigset_t before{};
+  };
+  const signal_block block;  // The new thread inherits this mask.
+  try {
+    return std::thread{[name = name.substr(0, max_thread_name), body = std::move(body),
+                        mask = host_signal_mask.value_or(block.before)] {
+      ::pthread_setname_np(::pthread_self(), name.c_str());
+      host_signal_mask = mask;
+      body();
+    }};
+  } catch (const std::system_error& error) {
+    throw std::system_error{error.code(), fmt::format("cannot start a thread for {:?}", name)};
+  }
+}
+
+void sleep_on(const std::atomic<std::uint32_t>& word, std::uint32_t expected, clock::time_point deadline) noexcept {
+  const auto seconds = std::chrono::floor<std::chrono::seconds>(deadline.time_since_epoch());
+  const timespec until{seconds.count(), (deadline.time_since_epoch() - seconds).count()};
+  ::syscall(SYS_futex, &word, FUTEX_WAIT_BITSET_PRIVATE, expected,
+            deadline == clock::time_point::max() ? nullptr : &until, nullptr, FUTEX_BITSET_MATCH_ANY);
+}
+
+void wake_sleepers(const std::atomic<std::uint32_t>* word) noexcept {
+  ::syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, INT_MAX);
+}
+
+void backoff::wait() noexcept {
+  constexpr unsigned spinning_rounds = 8;
+  constexpr unsigned yielding_rounds = 16;
+  if (rounds_ < spinning_rounds) {
+    for (unsigned i = 0; i < 1U << rounds_; ++i) relax();
+  } else if (rounds_ < spinning_rounds + yielding_rounds) {
+    std::this_thread::yield();
+  } else {  // Yielding never lets a thread of lower real-time priority run.
+    std::this_thread::sleep_for(std::chrono::microseconds{100});
+    return;
+  }
+  ++rounds_;
+}
+
+bool thread_gate::wait(clock::time_point deadline) noexcept {
+  std::uint32_t seen = shut;
+  word_.compare_exchange_strong(seen, awaited, std::memory_order_relaxed);
+  while (!is_open()) {
+    if (deadline != clock::time_point::max() && clock::now() >= deadline) return false;
+    sleep_on(word_, awaited, deadline);
+  }
+  return true;
+}
+
+}  // namespace detail
+}  // namespace heddle

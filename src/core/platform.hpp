@@ -1,0 +1,90 @@
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <thread>
+
+#include <heddle/core/clock.hpp>
+#include <heddle/core/spin_lock.hpp>
+
+// All that the scheduler asks of the operating system: time, threads and sleep. With `open_driver` it is the one seam
+// that a simulation has to replace.
+namespace heddle::detail {
+
+/// A time as a plain count of nanoseconds.
+constexpr std::int64_t ticks_of(clock::time_point time) noexcept { return time.time_since_epoch().count(); }
+constexpr std::int64_t ticks_of(clock::duration length) noexcept { return length.count(); }
+constexpr clock::time_point time_at(std::int64_t ticks) noexcept { return clock::time_point{clock::duration{ticks}}; }
+inline std::int64_t now_ticks() noexcept { return ticks_of(clock::now()); }
+
+/// Starts a named thread with asynchronous signals blocked. Throws `std::system_error`, naming it.
+std::thread start_thread(const std::string& name, std::function<void()> body);
+
+/// Sleeps while `word` holds `expected`, until `wake_sleepers` or `deadline`. May return early.
+void sleep_on(const std::atomic<std::uint32_t>& word, std::uint32_t expected,
+              clock::time_point deadline = clock::time_point::max()) noexcept;
+/// Uses only the address, so the word may already be gone.
+void wake_sleepers(const std::atomic<std::uint32_t>* word) noexcept;
+
+/// Tells the processor that this is a spin loop.
+inline void relax() noexcept {
+#if defined(__x86_64__)
+  __builtin_ia32_pause();
+#elif defined(__aarch64__)
+  asm volatile("isb" ::: "memory");
+#endif
+}
+
+/// Waits a little longer at each call: spins, then yields, then sleeps.
+class backoff {
+ public:
+  void wait() noexcept;
+
+ private:
+  unsigned rounds_ = 0;
+};
+
+/// For the few allocations that cannot be refused without losing accepted work: waits until there is memory.
+template <class Attempt>
+decltype(auto) insist(Attempt attempt) noexcept {
+  for (backoff pause;; pause.wait()) {
+    try {
+      return attempt();
+    } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): tried again.
+    }
+  }
+}
+
+/// Opens once, and stays open. A waiter may destroy it as soon as it has passed.
+class thread_gate {
+ public:
+  void open() noexcept {
+    const auto* address = &word_;
+    if (word_.exchange(opened, std::memory_order_acq_rel) == awaited) wake_sleepers(address);
+  }
+  [[nodiscard]] bool is_open() const noexcept { return word_.load(std::memory_order_acquire) == opened; }
+
+  /// False if the deadline came first.
+  bool wait(clock::time_point deadline = clock::time_point::max()) noexcept;
+
+ private:
+  static constexpr std::uint32_t shut = 0;
+  static constexpr std::uint32_t awaited = 1;
+  static constexpr std::uint32_t opened = 2;
+
+  std::atomic<std::uint32_t> word_{shut};
+};
+
+/// How many times `fork` has made this process a child. Threads do not survive that.
+extern std::atomic<std::uint32_t> fork_generation;
+
+/// Has `fork` take `lock`, so that a child finds it free and its data whole. It must live as long as the process,
+/// and no other such lock may be taken under it.
+void hold_across_fork(spin_lock& lock);
+
+inline constexpr std::size_t cache_line = 64;
+
+}  // namespace heddle::detail

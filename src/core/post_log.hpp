@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+
+#include "core/row_table.hpp"
+#include "core/ticker.hpp"
+
+namespace heddle::detail {
+
+/// Counts and dates the jobs that one writer queues. Under dense load it reuses a reading of the clock for a few
+/// microseconds' worth of posts, and never past a tick.
+class post_log {
+ public:
+  explicit post_log(row_table::use purpose) : rows_{purpose} {}
+
+  /// Returns the job's stamp, which is even.
+  std::int64_t note(label name, bool starts_task = false, std::int64_t due = 0) noexcept {
+    row& counts = rows_.find(name);
+    counts.posted.add();
+    if (starts_task) counts.tasks_created.add();
+    if (due != 0) return even(due);
+    if (--reuses_left_ < 0 || tick_ != ticker::now()) [[unlikely]] {
+      read_clock();
+    }
+    return stamp_;
+  }
+
+  /// The next post reads the clock. Call before a pause of unknown length.
+  void forget_time() noexcept {
+    reuses_granted_ -= reuses_left_;
+    reuses_left_ = 0;
+  }
+
+  row_table& rows() noexcept { return rows_; }
+  [[nodiscard]] const row_table& rows() const noexcept { return rows_; }
+
+ private:
+  static constexpr std::int64_t even(std::int64_t time) noexcept { return time - (time % 2); }
+
+  void read_clock() noexcept;
+
+  std::int64_t stamp_ = 0;
+  std::int32_t reuses_left_ = 0;
+  std::uint32_t tick_ = 0;
+  std::int32_t reuses_granted_ = 0;
+  ticker::demand demand_;
+  row_table rows_;
+};
+
+}  // namespace heddle::detail

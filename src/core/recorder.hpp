@@ -1,0 +1,91 @@
+#pragma once
+
+#include <cstdint>
+#include <ctime>
+
+#include <heddle/core/spin_lock.hpp>
+
+#include "core/post_log.hpp"
+
+namespace heddle::detail {
+
+/// Counts and times what one thread runs. That thread alone calls it, except for the members marked "any thread".
+///
+/// 1. Every run is counted. Every run is timed too, unless the ticker is ticking and the label's runs have been short.
+/// 2. Then a timed run stands for the untimed ones of its label that follow it, some 16 µs' worth.
+/// 3. An untimed run that outlasts a tick is timed after all, from the last reading of the clock.
+/// 4. A slow run, or more time between two readings than the samples explain, suspends the sampling of the labels
+///    involved: for longer each time that it recurs.
+class recorder : pinned {
+ public:
+  void begin(label name, std::int64_t stamp) noexcept {
+    row& counts = posts_.rows().find(name);
+    counts.count.add();
+    current_.set(&counts);
+    if (--counts.runs_to_skip < 0) [[unlikely]] {
+      begin_timed(counts, stamp);
+    }
+  }
+
+  void end() noexcept {
+    if (started_ != 0 || tick_ != ticker::now()) [[unlikely]] {
+      end_timed();
+    }
+  }
+
+  /// Runs `call` as a handler of its own inside the current one, whose time it does not count towards.
+  void run_nested(label name, void (*call)(void*), void* argument) noexcept;
+
+  /// How long the current run has lasted, or zero if that is very little. `awaits` have passed since the last call.
+  std::int64_t run_age(std::uint64_t awaits) noexcept;
+
+  /// Between runs: reads the clock, and accounts for the time since the last reading.
+  std::int64_t read_clock() noexcept;
+  /// Between runs: reads the clock, and leaves the time since the last reading to no handler.
+  std::int64_t resume() noexcept;
+  /// Brings the figures up to date before the thread waits. `resume` ends that.
+  void go_idle() noexcept;
+  [[nodiscard]] std::int64_t last_reading() const noexcept { return last_reading_; }
+
+  void attach_thread() noexcept;
+  void detach_thread() noexcept;
+
+  post_log& posts() noexcept { return posts_; }
+
+  /// Any thread. The running handler's row; null between runs.
+  [[nodiscard]] row* current() const noexcept { return current_.get(); }
+  /// Any thread.
+  [[nodiscard]] const row_table& rows() const noexcept { return posts_.rows(); }
+  /// Any thread.
+  [[nodiscard]] std::int64_t lag() const noexcept;
+  /// Any thread.
+  [[nodiscard]] std::int64_t cpu_time() const noexcept;
+
+ private:
+  void begin_timed(row& counts, std::int64_t stamp) noexcept;
+  void end_timed() noexcept;
+  void time_after_all(row& counts, std::int64_t time) noexcept;
+  void plan_sampling(row& counts, std::int64_t duration) noexcept;
+  void account_untimed(row& counts, std::uint64_t runs_begun) noexcept;
+  void account_gap(std::int64_t time, const row* just_begun) noexcept;
+  void end_sampling() noexcept;
+  void set_reading(std::int64_t time) noexcept;
+
+  std::int64_t started_ = 0;  ///< Zero unless the current run is timed.
+  std::uint32_t tick_ = 0;
+  std::uint32_t jitter_ = 1;
+  std::int64_t last_reading_ = 0;
+  shared_value<row*> current_;
+  shared_value<std::int64_t> busy_since_;  ///< `last_reading_`, or zero while idle.
+  shared_value<std::int64_t> latest_wait_;
+  row* sampled_ = nullptr;
+  ticker::demand demand_;
+  post_log posts_{row_table::use::running};
+
+  mutable spin_lock cpu_lock_;  // Keeps the thread from ending while its clock is read.
+  clockid_t cpu_clock_{};
+  bool has_thread_ = false;
+  std::int64_t cpu_of_past_threads_ = 0;
+};
+
+}  // namespace heddle::detail

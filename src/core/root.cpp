@@ -1,0 +1,150 @@
+#include <heddle/core/root.hpp>
+
+#include <stdexcept>
+
+#include <fmt/format.h>
+
+#include <heddle/core/on.hpp>
+#include <heddle/core/spawn.hpp>
+
+#include "core/executor_core.hpp"
+#include "core/worker.hpp"
+
+namespace heddle::detail {
+namespace {
+
+constexpr const char* second_waiter = "two waiters on one join_handle; a task's result can be taken only once";
+
+}  // namespace
+
+bool root::submit_to(executor_core& target, admission terms) {
+  home = &target;
+  was_submitted = true;
+  try {
+    worker* const here = worker::here();
+    if (here != nullptr && here->has_own_queues_of(target) && target.is_wide_open() &&
+        terms != admission::with_ticket) {
+      ::new (here->reserve(worker::start_job, sizeof(fiber*), name, level, true)) fiber*(this);
+      return true;
+    }
+    fiber* self = this;
+    job_request request = fiber_request(self, worker::start_job, terms);
+    request.starts_task = true;
+    if (target.submit(request)) return true;
+  } catch (...) {
+    was_submitted = false;
+    throw;
+  }
+  if (state.claim()) destroy_work();
+  result().error = target.stopped_error();
+  result().state = ending::error;
+  settle_failure();
+  publish();
+  return false;
+}
+
+bool root::settle_failure() noexcept {
+  holds_home = result().settle(state.is_cancel_requested()) == ending::error;
+  if (holds_home) home->retain();
+  return holds_home;
+}
+
+void root::publish() noexcept {
+  const join_state::ending found = join.end();
+  if (found.is_abandoned) {
+    destroy();
+  } else if (found.observer != nullptr) {
+    found.observer->root_ended(*this);
+  }
+}
+
+void root::abandon() noexcept {
+  if (!was_submitted) {
+    destroy_work();
+    destroy();
+  } else if (!join.abandon()) {
+    if (!join.has_ended()) abort_on_misuse("a join_handle was destroyed while a task or thread was waiting on it");
+    destroy();
+  }
+}
+
+void root::destroy() noexcept {
+  if (holds_home) [[unlikely]] {
+    if (!is_result_taken) home->report(name, std::move(result().error));
+    home->drop();
+  }
+  delete this;
+}
+
+void root::claim_result() {
+  if (std::exchange(is_result_taken, true)) throw_misuse("this task's result has already been taken");
+  if (result().state == ending::cancelled) throw task_cancelled{};
+}
+
+void root::block_until_ended() {
+  struct blocked_thread final : root_observer {
+    void root_ended(root& /*ended*/) noexcept override { gate.open(); }
+    thread_gate gate;
+  } self;
+  if (join.observe(self)) {
+    self.gate.wait();
+  } else if (!join.has_ended()) {
+    throw_misuse(second_waiter);
+  }
+}
+
+bool root_wait::start() {
+  if (root_.join.observe(*this)) return false;
+  if (!root_.join.has_ended()) throw_misuse(second_waiter);
+  return true;
+}
+
+void require_plain_thread(const char* call) {
+  const worker* const here = worker::here();
+  if (here == nullptr || here->core().may_block()) return;
+  throw std::logic_error{fmt::format("heddle: {} would block a thread of {:?}; in a task, co_await the work instead",
+                                     call, here->core().name())};
+}
+
+queue_ticket::~queue_ticket() {
+  if (is_held_) target_.limit().leave();
+}
+
+bool queue_ticket::is_needed() const noexcept { return target_.is_limited(); }
+
+bool queue_ticket::start() {
+  target_.require_not_inherited();
+  if (target_.is_stopping()) return true;
+  is_held_ = target_.limit().try_enter();
+  if (is_held_) return true;
+  if (policy_ == when_full::fail) {
+    throw queue_full{fmt::format("executor {:?} has {} items waiting", target_.name(), target_.limit().get())};
+  }
+  target_.limit().wait_for_room(*this);
+  return false;
+}
+
+bool child_run::start() {
+  const fiber& parent = waiting_fiber();
+  executor_core& target = ticket_.target();
+  root_.level = options_.priority.value_or(parent.level);
+  root_.is_retractable = true;
+  if (parent.home == &target && !options_.abandon_on_cancel) root_.follow(parent.in_cleanup);
+  root_wait::start();
+  root_.submit_to(target, ticket_.use());
+  return false;
+}
+
+bool child_run::withdraw() noexcept {
+  root_.request_cancel();
+  // A child that has not started is taken back at once, however long its executor's queue is.
+  const bool is_retracted = root_.state.claim();
+  if (is_retracted) root_.destroy_work();
+  return (is_retracted || options_.abandon_on_cancel) && root_wait::withdraw();
+}
+
+void child_run::result() {
+  if (root_.result().state == ending::cancelled && waiting_fiber().is_cancelled()) root_.result().raise();
+}
+
+}  // namespace heddle::detail

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstddef>
+
+#include <heddle/core/allocator.hpp>
+
+// The shared store behind the threads' bins.
+namespace heddle::detail {
+
+inline constexpr std::size_t large_block_step = 512;
+inline constexpr std::size_t large_block_limit = 16384 + 1024;
+inline constexpr std::size_t small_bin_count = small_block_limit / block_alignment;
+inline constexpr std::size_t bin_count = small_bin_count + ((large_block_limit - small_block_limit) / large_block_step);
+
+constexpr std::size_t bin_index(std::size_t size) noexcept {
+  return size <= small_block_limit ? small_bin_index(size)
+                                   : small_bin_count + ((size - small_block_limit - 1) / large_block_step);
+}
+
+constexpr std::size_t block_size(std::size_t bin) noexcept {
+  return bin < small_bin_count ? (bin + 1) * block_alignment
+                               : small_block_limit + ((bin - small_bin_count + 1) * large_block_step);
+}
+
+struct block_chain {
+  free_block* head;
+  std::size_t count;
+};
+
+/// Between one and `wanted` blocks of a bin's size. Throws `std::bad_alloc`.
+block_chain take_blocks(std::size_t bin, std::size_t wanted);
+
+/// Takes back a null-terminated chain of blocks of one size.
+void give_back_blocks(free_block* head) noexcept;
+
+/// Unmaps the empty slabs that nobody has needed since the last call. True if it should be called again later.
+bool trim_slabs() noexcept;
+
+}  // namespace heddle::detail

@@ -1,0 +1,108 @@
+#include "core/subscribers.hpp"
+
+#include <cstdio>
+#include <mutex>
+
+#include <fmt/format.h>
+
+#include "core/platform.hpp"
+
+namespace heddle {
+namespace detail {
+
+class subscriber_slot {
+ public:
+  subscriber_slot(subscriber_list& list, std::unique_ptr<subscriber> callback)
+      : list_{list}, callback_{std::move(callback)} {}
+
+  bool notify(const void* event) {
+    const std::scoped_lock lock{mutex_};
+    // A callback may end its own subscription, and must outlive that.
+    const std::shared_ptr<subscriber> callback = callback_;
+    if (!callback) return false;
+    try {
+      callback->notify(event);
+      return true;
+    } catch (...) {
+      fmt::print(stderr, "heddle: a subscribed callback threw {:?}\n", describe(std::current_exception()));
+      return false;
+    }
+  }
+
+  void end() noexcept {
+    list_.remove(*this);
+    const std::scoped_lock lock{mutex_};
+    callback_.reset();
+  }
+
+ private:
+  subscriber_list& list_;
+  std::recursive_mutex mutex_;
+  std::shared_ptr<subscriber> callback_;
+};
+
+subscriber_list::subscriber_list() { hold_across_fork(lock_); }
+
+subscription subscriber_list::add(std::unique_ptr<subscriber> callback) {
+  auto slot = std::make_shared<subscriber_slot>(*this, std::move(callback));
+  const spin_lock::guard guard{lock_};
+  slots_.push_back(slot);
+  return subscription{std::move(slot)};
+}
+
+void subscriber_list::remove(const subscriber_slot& slot) noexcept {
+  const spin_lock::guard guard{lock_};
+  std::erase_if(slots_, [&](const auto& listed) { return listed.get() == &slot; });
+}
+
+bool subscriber_list::notify(const void* event) {
+  const auto slots = [this] {
+    const spin_lock::guard guard{lock_};
+    return slots_;
+  }();
+  bool was_taken = false;
+  for (const auto& slot : slots) was_taken = slot->notify(event) || was_taken;
+  return was_taken;
+}
+
+std::string describe(const std::exception_ptr& error) {
+  try {
+    if (error) std::rethrow_exception(error);
+    return "no exception";
+  } catch (const std::exception& thrown) {
+    return thrown.what();
+  } catch (...) {
+    return "an exception that is not a std::exception";
+  }
+}
+
+namespace {
+
+subscriber_list& error_subscribers() {
+  static auto* const list = new subscriber_list;
+  return *list;
+}
+
+}  // namespace
+
+subscription subscribe_to_errors(std::unique_ptr<subscriber> callback) {
+  return error_subscribers().add(std::move(callback));
+}
+
+void publish_failure(const std::string& executor, label handler, std::exception_ptr error) noexcept {
+  try {
+    const failure event{executor, handler.text(), std::move(error)};
+    if (error_subscribers().notify(&event)) return;
+    fmt::print(stderr, "heddle: {:?} on {:?} failed: {:?}\n", event.handler, event.executor, describe(event.error));
+  } catch (...) {
+    static_cast<void>(std::fputs("heddle: a failure could not be reported\n", stderr));
+  }
+}
+
+}  // namespace detail
+
+void subscription::reset() noexcept {
+  if (const auto slot = std::exchange(slot_, nullptr)) slot->end();
+}
+
+}  // namespace heddle

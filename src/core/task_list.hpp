@@ -1,0 +1,57 @@
+#pragma once
+
+#include <heddle/core/root.hpp>
+#include <heddle/core/spin_lock.hpp>
+
+namespace heddle::detail {
+
+/// Roots that have started and not ended, so that a stop can cancel them.
+class task_list {
+ public:
+  enum class sharing : bool { one_thread, many_threads };
+
+  explicit task_list(sharing users) noexcept : is_shared_{users == sharing::many_threads} {}
+
+  void add(root& started) noexcept {
+    const bool is_closed = locked([&] {
+      roots_.push_back(started);
+      return is_closed_;
+    });
+    if (is_closed) cancel_for_stop(started);
+  }
+
+  void remove(root& ended) noexcept {
+    locked([&] { ended.unlink(); });
+  }
+
+  /// Cancels every root, and from now on each that is added.
+  void close() noexcept {
+    locked([&] {
+      is_closed_ = true;
+      roots_.for_each(cancel_for_stop);
+    });
+  }
+
+  [[nodiscard]] bool empty() noexcept {
+    return locked([&] { return roots_.empty(); });
+  }
+
+ private:
+  static void cancel_for_stop(root& task) noexcept {
+    if (!task.follows_parent) task.request_cancel();
+  }
+
+  template <class Fn>
+  std::invoke_result_t<Fn&> locked(Fn fn) noexcept {
+    if (!is_shared_) return fn();
+    const spin_lock::guard guard{lock_};
+    return fn();
+  }
+
+  bool is_shared_;
+  bool is_closed_ = false;
+  spin_lock lock_;
+  intrusive_list<root> roots_;
+};
+
+}  // namespace heddle::detail

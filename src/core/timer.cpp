@@ -1,0 +1,70 @@
+#include <heddle/core/timer.hpp>
+
+#include "core/executor_core.hpp"
+
+namespace heddle::detail {
+
+delayed_call::~delayed_call() {
+  if (home_ != nullptr) home_->drop();
+}
+
+delayed_call* delayed_call::schedule(executor_core& home, clock::time_point due, label name, priority level) {
+  try {
+    home.require_not_inherited();
+    timers_ = &home.timers();
+  } catch (...) {
+    destroy_callable();
+    delete this;
+    throw;
+  }
+  home.retain();
+  home_ = &home;
+  name_ = name;
+  level_ = level;
+  timers_->arm(*this, due);
+  // Looking only now closes the race with a stop, which sets its flag before it discards the timers.
+  if (!home.is_stopping() || !cancel()) return this;
+  drop();
+  return nullptr;
+}
+
+bool delayed_call::cancel() noexcept {
+  if (!claim()) return false;
+  const bool was_armed = timers_->disarm(*this);
+  destroy_callable();
+  if (was_armed) drop();  // Not the last reference: the caller has one.
+  return true;
+}
+
+void delayed_call::drop() noexcept {
+  if (references_.load(std::memory_order_acquire) == 1 || references_.fetch_sub(1, std::memory_order_acq_rel) == 1) {
+    delete this;
+  }
+}
+
+void delayed_call::run() noexcept {
+  if (claim()) {
+    try {
+      call();
+    } catch (...) {
+      report_handler_failure();
+    }
+    destroy_callable();
+  }
+  drop();
+}
+
+void delayed_call::expire() noexcept {
+  auto run_call = [this] { run(); };
+  job_request request = job_type<decltype(run_call)>::request(run_call, name_, level_, admission::unless_ended);
+  request.due = ticks_of(deadline());
+  // An executor discards its timers before it ends. One armed later is in `schedule`, which is about to cancel it.
+  if (!insist([&] { return home_->submit(request); })) drop();
+}
+
+void delayed_call::discard() noexcept {
+  if (claim()) destroy_callable();
+  drop();
+}
+
+}  // namespace heddle::detail

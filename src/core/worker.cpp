@@ -1,0 +1,271 @@
+#include "core/worker.hpp"
+
+#include "core/subscribers.hpp"
+
+namespace heddle {
+namespace detail {
+namespace {
+
+constexpr std::int32_t awaits_between_readings = 512;
+constexpr unsigned deepest_dispatch = 64;
+/// A cancelled task that never waits for anything is stopped at a call, after this many more time slices.
+constexpr std::uint8_t slices_of_grace = 16;
+
+fiber& fiber_in(void* payload) noexcept { return **static_cast<fiber**>(payload); }
+
+}  // namespace
+
+HEDDLE_FAST_THREAD_LOCAL runner* this_runner = nullptr;
+
+worker& worker::required() {
+  if (this_runner == nullptr) throw_misuse("this thread belongs to no executor; call this from a task or a handler");
+  return *here();
+}
+
+worker::attachment::attachment(worker& attached) noexcept {
+  this_runner = &attached;
+  attached.stats_.attach_thread();
+}
+
+worker::attachment::~attachment() {
+  here()->stats_.detach_thread();
+  this_runner = nullptr;
+}
+
+bool worker::run_nested(label name, void (*call)(void*), void* argument) noexcept {
+  if (nesting_ == deepest_dispatch) return false;
+  auto guarded = [&] {
+    try {
+      call(argument);
+    } catch (...) {
+      report_handler_failure();
+    }
+  };
+  ++nesting_;
+  stats_.run_nested(name, [](void* self) { (*static_cast<decltype(guarded)*>(self))(); }, &guarded);
+  --nesting_;
+  return true;
+}
+
+void worker::schedule(fiber& held, job_function function, label name, std::int64_t due) noexcept {
+  worker* const self = here();
+  if (self != nullptr && self->has_own_queues_of(*held.home)) {
+    ::new (insist([&] { return self->reserve(function, sizeof(fiber*), name, held.level, false, due); })) fiber*(&held);
+  } else {
+    held.home->schedule(held, function, name, due);
+  }
+}
+
+std::size_t worker::start_job(void* payload) noexcept {
+  here()->start(static_cast<root&>(fiber_in(payload)));
+  return sizeof(fiber*);
+}
+
+std::size_t worker::resume_job(void* payload) noexcept {
+  worker& self = *here();
+  self.current = &fiber_in(payload);
+  self.drive(self.current->top);
+  return sizeof(fiber*);
+}
+
+std::size_t worker::cancel_job(void* payload) noexcept {
+  let_go(fiber_in(payload));
+  return sizeof(fiber*);
+}
+
+void worker::start(root& task) noexcept {
+  current = &task;
+  const bool was_retracted = task.is_retractable && !task.state.claim();
+  if (was_retracted || (task.state.is_cancel_requested() && !task.always_starts)) [[unlikely]] {
+    task.result().state = ending::cancelled;
+    if (!was_retracted) task.destroy_work();
+    stats_.current()->tasks_ended.add();
+    return;
+  }
+  task.list_index = parts_.list_index;
+  parts_.tasks->add(task);
+  if (promise_base* frame = task.begin()) {
+    drive(frame);
+  } else {
+    conclude(task);
+  }
+}
+
+/// Resumes frames until the fiber suspends or ends. `current` and `pending` then say what `hand_on_fiber` must do.
+void worker::drive(promise_base* frame) noexcept {
+  while (true) {
+    next = nullptr;
+    frame->handle().resume();
+    frame = next;
+    if (frame == nullptr) {
+      if (pending == step::finish) {
+        frame = finish_fiber();
+        if (frame == nullptr) return;
+      } else if (pending == step::fork) {
+        pending = step::finish;
+        frame = begin_group(*forked);
+      } else {
+        return;
+      }
+    }
+    if (!spend()) [[unlikely]] {
+      if (should_give_way()) {
+        suspend(*frame, step::yield);
+        return;
+      }
+      frame = refuse_if_overdue(frame);
+    }
+  }
+}
+
+bool worker::should_give_way() noexcept {
+  const auto awaits = static_cast<std::uint64_t>(budget_granted_ - budget);
+  tick_seen = ticker::now();
+  budget = budget_granted_ = ticker::promises_next(tick_seen) ? awaits_between_readings : 0;
+  if (stats_.run_age(awaits) < ticks_of(parts_.time_slice)) return false;
+  if (current->is_cancelled() && current->slices_since_cancel < slices_of_grace) ++current->slices_since_cancel;
+  return true;
+}
+
+promise_base* worker::refuse_if_overdue(promise_base* frame) noexcept {
+  if (current->slices_since_cancel < slices_of_grace || !current->is_cancelled()) return frame;
+  budget = budget_granted_ = 0;  // Come back at each await, until one is a call.
+  outcome_base& result = *frame->result;
+  if (frame->site.line() != 0 || result.caller == nullptr) return frame;
+  frame->handle().destroy();
+  result.state = ending::cancelled;
+  return result.caller;
+}
+
+promise_base* worker::finish_fiber() noexcept {
+  if (current->group != nullptr) return finish_arm(static_cast<arm&>(*current));
+  conclude(static_cast<root&>(*current));
+  return nullptr;
+}
+
+void worker::conclude(root& task) noexcept {
+  task.destroy_work();
+  (task.list_index == parts_.list_index ? *parts_.tasks : core_.tasks(task.list_index)).remove(task);
+  row& counts = stats_.posts().rows().find(task.name);
+  if (!task.result().has_value() && task.settle_failure()) counts.failed.add();
+  counts.tasks_ended.add();
+}
+
+void worker::hand_on_fiber() noexcept {
+  fiber& leaving = *std::exchange(current, nullptr);
+  const step reason = std::exchange(pending, step::finish);
+  if (reason == step::finish) {
+    static_cast<root&>(leaving).publish();
+    return;
+  }
+  if (leaving.holds_parent) detach_groups(leaving);
+  if (reason == step::yield) {
+    resume(leaving);
+  } else {
+    let_go(leaving);
+  }
+}
+
+void worker::let_go(fiber& held) noexcept {
+  while (true) {
+    const auto found = held.state.let_go(held.waiting != nullptr && !held.shielded);
+    if (found == fiber_state::after_wait::let_go) return;
+    if (found == fiber_state::after_wait::woken) break;
+    if (std::exchange(held.waiting, nullptr)->withdraw()) {
+      held.interrupted = true;
+      break;
+    }
+  }
+  resume(held);
+}
+
+promise_base* worker::begin_group(arm_group& group) noexcept {
+  fiber& parent = *current;
+  parent.waiting = &group;
+  group.bind(parent);
+  group.unfinished_.store(group.arms_.size(), std::memory_order_relaxed);
+  for (arm& child : group.arms_) {
+    child.home = parent.home;
+    child.name = parent.name;
+    child.group = &group;
+    child.level = parent.level;
+    child.in_cleanup = parent.in_cleanup;
+  }
+  if (parent.is_cancelled()) [[unlikely]] {
+    group.cancel_arms();
+  }
+  current = group.arms_.data();
+  current->holds_parent = true;
+  return current->top;
+}
+
+promise_base* worker::finish_arm(arm& ended) noexcept {
+  arm_group& group = *ended.group;
+  fiber& parent = group.parent();
+  if (group.policy_ == arm_group::policy::any || !ended.result->has_value()) [[unlikely]] {
+    group.judge(ended);
+  }
+  if (ended.holds_parent) {
+    if (&ended == &group.arms_.back()) {
+      current = &parent;
+    } else {
+      current = &ended + 1;
+      current->holds_parent = true;
+    }
+    return current->top;
+  }
+  current = group.unfinished_.fetch_sub(1, std::memory_order_acq_rel) == 1 && parent.state.wake() ? &parent : nullptr;
+  return current != nullptr ? parent.top : nullptr;
+}
+
+/// Detaches each group that `leaving` runs in without a break, innermost first. None can end meanwhile: `leaving` has
+/// not counted itself off.
+void worker::detach_groups(fiber& leaving) noexcept {
+  fiber* child = &leaving;
+  for (bool holds_parent = true; holds_parent;) {
+    arm_group& group = *child->group;
+    const auto index = static_cast<std::size_t>(static_cast<arm*>(child) - group.arms_.data());
+    if (index != 0) group.unfinished_.fetch_sub(index, std::memory_order_relaxed);
+    for (arm& sibling : group.arms_.subspan(index + 1)) resume(sibling);
+    child = &group.parent();
+    holds_parent = std::exchange(child->holds_parent, false);
+    let_go(*child);
+  }
+  leaving.holds_parent = false;
+}
+
+void fiber::wake() noexcept {
+  if (state.wake()) worker::resume(*this);
+}
+
+void fiber::cancel() noexcept {
+  if (state.request_cancel()) worker::schedule(*this, worker::cancel_job, "heddle.cancel");
+}
+
+void report_handler_failure() noexcept {
+  worker::here()->stats().current()->failed.add();
+  report_error(std::current_exception());
+}
+
+}  // namespace detail
+
+void report_error(std::exception_ptr error) noexcept {
+  detail::worker* const here = detail::worker::here();
+  if (here == nullptr) {
+    detail::publish_failure({}, label{}, std::move(error));
+    return;
+  }
+  const detail::row* const running = here->stats().current();
+  here->core().report(running != nullptr ? running->name : label{}, std::move(error));
+}
+
+bool is_cancelled() noexcept {
+  // A parent that this worker holds has not yet passed its cancellation on.
+  const detail::fiber* asked = detail::this_runner != nullptr ? detail::this_runner->current : nullptr;
+  for (; asked != nullptr && !asked->shielded; asked = asked->holds_parent ? &asked->group->parent() : nullptr) {
+    if (asked->state.is_cancel_requested()) return true;
+  }
+  return false;
+}
+
+}  // namespace heddle

@@ -1,0 +1,99 @@
+#pragma once
+
+#include <cstdint>
+
+#include <heddle/core/arm_group.hpp>
+#include <heddle/core/root.hpp>
+#include <heddle/core/runner.hpp>
+
+#include "core/executor_core.hpp"
+#include "core/local_queues.hpp"
+#include "core/recorder.hpp"
+
+namespace heddle::detail {
+
+/// Runs jobs and fibers on one thread of any kind of executor. The executor decides which job comes next.
+class worker : public runner {
+ public:
+  struct setup {
+    task_list* tasks;
+    std::uint16_t list_index = 0;
+    clock::duration time_slice;
+    local_queues* own_queues = nullptr;  ///< A loop's; its posts to itself go straight there.
+  };
+
+  worker(executor_core& core, const setup& parts)
+      : own_queues_of_{parts.own_queues != nullptr ? &core : nullptr}, parts_{parts}, core_{core} {}
+
+  static worker* here() noexcept { return static_cast<worker*>(this_runner); }
+  /// Throws `std::logic_error` on a thread that is not Heddle's.
+  static worker& required();
+
+  /// Makes this the calling thread's worker for as long as it lives.
+  class attachment : pinned {
+   public:
+    explicit attachment(worker& attached) noexcept;
+    ~attachment();
+  };
+
+  [[nodiscard]] executor_core& core() const noexcept { return core_; }
+  recorder& stats() noexcept { return stats_; }
+  [[nodiscard]] const recorder& stats() const noexcept { return stats_; }
+
+  /// Returns the size of the job's payload.
+  std::size_t run(job& queued) noexcept {
+    stats_.begin(queued.name, queued.stamp);
+    if ((queued.stamp & job::holds_place) != 0) [[unlikely]] {
+      core_.limit().leave();
+    }
+    const std::size_t payload_size = queued.run(queued.payload());
+    stats_.end();
+    // Only now may another thread learn of the run's effects, so whoever waited for it finds it in the statistics.
+    if (current != nullptr) hand_on_fiber();
+    return payload_size;
+  }
+
+  /// False, without running `call`, if such runs are already nested too deeply.
+  bool run_nested(label name, void (*call)(void*), void* argument) noexcept;
+
+  [[nodiscard]] bool has_own_queues_of(const executor_core& core) const noexcept { return own_queues_of_ == &core; }
+
+  /// Queues a job in this loop's own queues, and returns where its payload goes.
+  void* reserve(job_function function, std::size_t size, label name, priority level, bool starts_task = false,
+                std::int64_t due = 0, std::int64_t flags = 0) {
+    job* const slot = parts_.own_queues->reserve(level, size);
+    return (::new (slot) job{function, name, stats_.posts().note(name, starts_task, due) + flags})->payload();
+  }
+
+  /// Queues a fiber that the caller holds, on the fiber's executor. Any thread.
+  static void schedule(fiber& held, job_function function, label name, std::int64_t due = 0) noexcept;
+  static void resume(fiber& held, std::int64_t due = 0) noexcept { schedule(held, resume_job, held.name, due); }
+
+  // The jobs that run fibers. Each one's payload is a `fiber*`.
+  static std::size_t start_job(void* payload) noexcept;
+  static std::size_t resume_job(void* payload) noexcept;
+  static std::size_t cancel_job(void* payload) noexcept;
+
+ private:
+  void start(root& task) noexcept;
+  void drive(promise_base* frame) noexcept;
+  bool should_give_way() noexcept;
+  promise_base* refuse_if_overdue(promise_base* frame) noexcept;
+  promise_base* finish_fiber() noexcept;
+  void conclude(root& task) noexcept;
+  void hand_on_fiber() noexcept;
+  static void let_go(fiber& held) noexcept;
+
+  promise_base* begin_group(arm_group& group) noexcept;
+  promise_base* finish_arm(arm& ended) noexcept;
+  void detach_groups(fiber& leaving) noexcept;
+
+  const executor_core* own_queues_of_;
+  setup parts_;
+  executor_core& core_;
+  std::int32_t budget_granted_ = 0;
+  unsigned nesting_ = 0;
+  recorder stats_;
+};
+
+}  // namespace heddle::detail
