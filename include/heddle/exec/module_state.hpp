@@ -1,0 +1,114 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <typeinfo>
+
+#include <heddle/core/event.hpp>
+#include <heddle/core/on.hpp>
+
+namespace heddle::detail {
+
+/// Makes, holds and destroys one module's object, on the module's executor.
+class module_object {
+ public:
+  virtual ~module_object() = default;
+  virtual void* build() = 0;
+  /// The object's own `before_destroy`, or an empty task.
+  virtual task<> before_destroy() = 0;
+};
+
+/// What a module's owner, its references and its calls share.
+///
+/// 1. A call takes a `pass` on the caller's thread before it is queued. Passes are refused once the module is closed.
+/// 2. A *keeper* task on the executor builds the object and waits for the close, or for the executor's stop. It then
+///    cancels the calls, waits until every pass is back, and destroys the object.
+/// 3. All below "executor only" belongs to the executor's one thread.
+class module_state : public std::enable_shared_from_this<module_state>, pinned {
+ public:
+  /// Throws `std::invalid_argument` unless `where` has exactly one thread. The module's own type may be incomplete, so
+  /// its name comes from that of a pointer to it.
+  module_state(const executor& where, const std::type_info& pointer_type);
+
+  /// Starts the keeper. Throws `executor_stopped`, or `std::logic_error` the second time.
+  void build(std::unique_ptr<module_object> object);
+  void close() noexcept;
+  /// Fails the calls that wait for an object that will now never be built.
+  void close_if_unbuilt() noexcept;
+
+  /// Lets one call in. Empty if the module was closed.
+  class pass {
+   public:
+    explicit pass(std::shared_ptr<module_state> state) noexcept;
+    pass(pass&&) noexcept = default;
+    ~pass();
+    explicit operator bool() const noexcept { return state_ != nullptr; }
+
+   private:
+    std::shared_ptr<module_state> state_;
+  };
+
+  [[noreturn]] void throw_gone() const;
+
+  [[nodiscard]] const executor& where() const noexcept { return where_; }
+  [[nodiscard]] label name() const noexcept { return name_; }
+
+  // Executor only.
+
+  /// The running task's call. Awaiting it gives the object, once that is built and every earlier call has begun, or
+  /// throws `module_gone`. From then on the keeper can cancel the call.
+  class call_in_flight final : public list_link, operation {
+   public:
+    using heddle_awaitable = void;
+
+    explicit call_in_flight(module_state& state) noexcept;
+    call_in_flight(const call_in_flight&) = delete;
+    ~call_in_flight();
+
+    // Not awaited as an ordinary operation, since a call that was accepted must begin even if it is cancelled.
+    struct turn : task_awaiter<turn> {
+      bool await_ready() const noexcept { return call.is_admitted_; }
+      void suspend(promise_base& frame) const noexcept { this_runner->wait(frame, &call); }
+      void* await_resume() const { return call.begin(); }
+      call_in_flight& call;
+    };
+    turn awaiter() noexcept { return {{}, *this}; }
+
+   private:
+    friend class module_state;
+
+    bool withdraw() noexcept override;
+    void* begin();
+
+    module_state& state_;
+    bool is_admitted_;
+    bool is_withdrawn_ = false;
+  };
+
+ private:
+  static constexpr std::uint64_t closed = std::uint64_t{1} << 63U;
+
+  static task<> keep(std::shared_ptr<module_state> self, std::unique_ptr<module_object> object);
+  void construct(module_object& object) noexcept;
+  void settle() noexcept;
+  void admit_next() noexcept;
+
+  executor where_;
+  label name_;
+  std::atomic<std::uint64_t> passes_{0};
+  std::atomic<bool> is_kept_{false};
+  std::atomic<bool> has_failed_{false};
+  std::string failure_;  ///< Written before `has_failed_`.
+  event closing_;
+  event drained_;
+
+  void* object_ = nullptr;
+  bool is_settled_ = false;  ///< The constructor has returned or thrown, or will never run.
+  bool is_cancelling_ = false;
+  intrusive_list<call_in_flight> waiting_;
+  intrusive_list<call_in_flight> running_;
+};
+
+}  // namespace heddle::detail

@@ -1,0 +1,48 @@
+#include "driver/loop_timers.hpp"
+
+#include "core/executor_core.hpp"
+
+namespace heddle::detail {
+
+void loop_timers::insert(timer_entry& entry) noexcept {
+  {
+    const spin_lock::guard guard{lock_};
+    const clock::time_point due = wheel_.insert(entry);
+    if (due >= next_due()) return;
+    next_due_.store(due, std::memory_order_relaxed);
+  }
+  if (!owner_.is_current()) alarm_.interrupt();
+}
+
+bool loop_timers::disarm(timer_entry& entry) noexcept {
+  const spin_lock::guard guard{lock_};
+  if (!entry.is_linked()) return false;
+  entry.unlink();
+  return true;
+}
+
+void loop_timers::advance(clock::time_point now) noexcept {
+  const spin_lock::guard guard{lock_};
+  wheel_.advance(now);
+  next_due_.store(wheel_.next_due(), std::memory_order_relaxed);
+}
+
+void loop_timers::discard_for(const executor_core& stopping) noexcept {
+  intrusive_list<timer_entry> doomed;
+  {
+    const spin_lock::guard guard{lock_};
+    wheel_.for_each([&](timer_entry& entry) {
+      if (!entry.dies_with(stopping)) return;
+      entry.unlink();
+      doomed.push_back(entry);
+    });
+  }
+  // `disarm` may still take an entry off this list, so the list is only touched under the lock.
+  const auto take_next = [&] {
+    const spin_lock::guard guard{lock_};
+    return doomed.pop_front();
+  };
+  while (timer_entry* entry = take_next()) entry->discard();
+}
+
+}  // namespace heddle::detail
