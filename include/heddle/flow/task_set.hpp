@@ -1,0 +1,161 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <span>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include <heddle/core/arm_group.hpp>
+#include <heddle/core/work.hpp>
+
+// What `when_all` and `when_any` share. `Results` says when to cancel, and what to make of the outcomes.
+namespace heddle::detail {
+
+inline void throw_if_cancelled() {
+  if (this_runner->current->is_cancelled()) [[unlikely]] {
+    throw_cancelled();
+  }
+}
+
+template <class Results, class T>
+using arm_result = decltype(Results::take(std::declval<outcome<T>&>()));
+
+/// A fixed number of tasks, to be run side by side when this is awaited.
+template <class Results, class... Ts>
+class [[nodiscard("the tasks do not run until this is awaited")]] task_tuple {
+ public:
+  using heddle_awaitable = void;
+
+  explicit task_tuple(task<Ts>... tasks) noexcept : tasks_{std::move(tasks)...} {}
+
+  class run : public task_awaiter<run> {
+   public:
+    explicit run(std::tuple<task<Ts>...>& tasks) noexcept : tasks_{tasks} {}
+
+    void suspend(promise_base& frame) {
+      throw_if_cancelled();
+      [this]<std::size_t... Index>(std::index_sequence<Index...>) {
+        (arm_group::load(arms_[Index], std::get<Index>(tasks_), std::get<Index>(results_)), ...);
+      }(std::index_sequence_for<Ts...>{});
+      group_.fork(frame);
+    }
+
+    std::tuple<arm_result<Results, Ts>...> await_resume() {
+      group_.raise_failure();
+      return std::apply(
+          [](outcome<Ts>&... results) -> std::tuple<arm_result<Results, Ts>...> {
+            Results::check((results.has_value() || ...));
+            return {Results::take(results)...};
+          },
+          results_);
+    }
+
+   private:
+    std::tuple<task<Ts>...>& tasks_;
+    std::array<arm, sizeof...(Ts)> arms_;
+    std::tuple<outcome<Ts>...> results_;
+    arm_group group_{arms_, Results::policy};
+  };
+
+  run awaiter() noexcept { return run{tasks_}; }
+
+ private:
+  std::tuple<task<Ts>...> tasks_;
+};
+
+/// `size` default-constructed items that never move.
+template <class Item>
+class block_array : pinned {
+ public:
+  explicit block_array(std::size_t size)
+      : items_{size == 0 ? nullptr : static_cast<Item*>(acquire(size * sizeof(Item))), size} {
+    for (Item& item : items_) ::new (&item) Item;
+  }
+  ~block_array() {
+    if (items_.empty()) return;
+    for (Item& item : items_) item.~Item();
+    if constexpr (is_over_aligned) {
+      ::operator delete(items_.data(), std::align_val_t{alignof(Item)});
+    } else {
+      deallocate(items_.data(), items_.size_bytes());
+    }
+  }
+
+  [[nodiscard]] std::span<Item> items() const noexcept { return items_; }
+
+ private:
+  static constexpr bool is_over_aligned = alignof(Item) > block_alignment;
+
+  static void* acquire(std::size_t bytes) {
+    return is_over_aligned ? ::operator new(bytes, std::align_val_t{alignof(Item)}) : allocate(bytes);
+  }
+
+  std::span<Item> items_;
+};
+
+/// Any number of tasks of one type, to be run side by side when this is awaited.
+template <class Results, class T>
+class [[nodiscard("the tasks do not run until this is awaited")]] task_vector {
+ public:
+  using heddle_awaitable = void;
+
+  explicit task_vector(std::vector<task<T>> tasks) : tasks_{std::move(tasks)} {
+    for (const task<T>& each : tasks_) each.require_frame();
+  }
+
+  class run : public task_awaiter<run> {
+   public:
+    explicit run(std::vector<task<T>>& tasks) : tasks_{tasks}, arms_{tasks.size()}, results_{tasks.size()} {}
+
+    // With no tasks there is nothing to fork, but the await still counts against the time slice.
+    void suspend(promise_base& frame) {
+      throw_if_cancelled();
+      for (std::size_t i = 0; i < tasks_.size(); ++i) arm_group::load(arms_.items()[i], tasks_[i], results_.items()[i]);
+      if (tasks_.empty()) {
+        this_runner->next = &frame;
+      } else {
+        group_.fork(frame);
+      }
+    }
+
+    auto await_resume() {
+      group_.raise_failure();
+      bool any_has_value = false;
+      for (const outcome<T>& result : results_.items()) any_has_value = any_has_value || result.has_value();
+      Results::check(any_has_value);
+      if constexpr (std::is_same_v<arm_result<Results, T>, std::monostate>) {
+        for (outcome<T>& result : results_.items()) result.take();
+      } else {
+        std::vector<arm_result<Results, T>> values;
+        values.reserve(results_.items().size());
+        for (outcome<T>& result : results_.items()) values.push_back(Results::take(result));
+        return values;
+      }
+    }
+
+   private:
+    std::vector<task<T>>& tasks_;
+    block_array<arm> arms_;
+    block_array<outcome<T>> results_;
+    arm_group group_{arms_.items(), Results::policy};
+  };
+
+  run awaiter() { return run{tasks_}; }
+
+ private:
+  std::vector<task<T>> tasks_;
+};
+
+template <class T>
+inline constexpr bool is_task_vector = false;
+template <class T>
+inline constexpr bool is_task_vector<std::vector<task<T>>> = true;
+
+template <class... Work>
+concept arm_list = sizeof...(Work) > 0 && (!is_task_vector<std::remove_cvref_t<Work>> && ...);
+
+}  // namespace heddle::detail

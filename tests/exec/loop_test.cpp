@@ -1,0 +1,280 @@
+#include <pthread.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <random>
+#include <set>
+
+#include "support/support.hpp"
+
+namespace heddle::testing {
+namespace {
+
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using ::testing::IsEmpty;
+using ::testing::UnorderedElementsAre;
+
+struct loops : ::testing::Test {
+  error_log errors;
+  loop io{"io"};
+};
+
+TEST_F(loops, the_thread_has_its_name_and_blocks_asynchronous_signals) {
+  block_on(io, [] {
+    std::array<char, 16> name{};
+    ::pthread_getname_np(::pthread_self(), name.data(), name.size());
+    EXPECT_STREQ(name.data(), "io");
+    sigset_t blocked;
+    ::pthread_sigmask(SIG_BLOCK, nullptr, &blocked);
+    EXPECT_EQ(::sigismember(&blocked, SIGTERM), 1);
+    EXPECT_EQ(::sigismember(&blocked, SIGSEGV), 0);
+  });
+  EXPECT_THROW(loop{""}, std::invalid_argument);
+}
+
+TEST_F(loops, callables_of_every_shape_run_once_and_are_destroyed) {
+  struct alignas(64) wide {
+    int value = 1;
+  };
+  std::atomic<int> freed = 0;
+  int sum = 0;
+  const auto post_all = [&] {
+    io.post([&, note = on_exit{freed}] { ++sum; });
+    io.post([&, big = std::array<int, 1000>{1}, note = on_exit{freed}] { sum += big[0]; });
+    io.post([&, item = wide{}] { sum += std::bit_cast<std::uintptr_t>(&item) % 64 == 0 ? item.value : 0; });
+    const std::function<void()> copied = [&] { ++sum; };
+    io.post(copied);
+  };
+  post_all();
+  block_on(io, post_all);
+  io.stop();
+  EXPECT_EQ(sum, 8);
+  EXPECT_EQ(freed, 4);
+}
+
+TEST_F(loops, posts_that_are_ordered_across_threads_run_in_that_order) {
+  constexpr int total = 40'000;
+  std::mutex turn;
+  int next = 0;
+  int expected = 0;
+  int out_of_order = 0;
+  {
+    std::vector<std::jthread> posters;
+    for (int i = 0; i < 4; ++i) {
+      posters.emplace_back([&] {
+        for (int n = 0; n < total / 4; ++n) {
+          const std::scoped_lock lock{turn};
+          io.post([&, number = next++] { out_of_order += number == expected++ ? 0 : 1; });
+        }
+      });
+    }
+  }
+  io.stop();
+  EXPECT_EQ(expected, total);
+  EXPECT_EQ(out_of_order, 0);
+}
+
+TEST_F(loops, higher_priority_runs_first) {
+  std::string order;
+  const auto post_all = [&] {
+    io.post([&] { order += 'l'; }, priority::low);
+    io.post([&] { order += 'n'; });
+    io.post([&] { order += 'h'; }, priority::high);
+  };
+  blocker stuck{io};
+  post_all();
+  stuck.release();
+  block_on(io, post_all, {.priority = priority::low});
+  io.stop();
+  EXPECT_EQ(order, "hnlhnl");
+}
+
+TEST_F(loops, lower_priorities_keep_their_share_under_a_flood) {
+  std::array<int, 3> runs{};
+  std::function<void(priority)> chain = [&](priority level) {
+    ++runs[static_cast<std::size_t>(level)];
+    if (runs[0] < 6400) io.post([&, level] { chain(level); }, level);
+  };
+  block_on(io, [&]() -> task<> {
+    for (const priority level : {priority::high, priority::normal, priority::low}) chain(level);
+    while (runs[0] < 6400) co_await sleep_for(1ms);
+  });
+  io.stop();
+  EXPECT_GE(runs[1], 200);
+  EXPECT_GE(runs[2], 100);
+  EXPECT_LT(runs[1] + runs[2], 400);
+}
+
+TEST_F(loops, dispatch_runs_inline_on_the_loop_with_bounded_depth) {
+  std::string order;
+  int depth = 0;
+  std::function<void()> recurse = [&] {
+    if (++depth < 100'000) io.dispatch("deep", recurse);
+  };
+  io.dispatch([&] {
+    io.post([&] { order += 'p'; });
+    io.dispatch([&] { order += 'd'; });
+    order += 'e';
+    recurse();
+  });
+  ASSERT_TRUE(eventually([&] { return block_on(io, [&] { return depth; }) == 100'000; }));
+  EXPECT_EQ(order, "dep");
+  EXPECT_EQ(io.stats().handler("deep").count, 99'999);
+}
+
+TEST_F(loops, a_handler_that_throws_is_reported_and_the_loop_lives_on) {
+  io.post("posted", [] { throw test_error{"one"}; });
+  block_on(io, [&] { io.dispatch("dispatched", [] { throw test_error{"two"}; }); });
+  EXPECT_THAT(errors.entries(), ElementsAre("io/posted: one", "io/dispatched: two"));
+  EXPECT_EQ(io.stats().handler("posted").failed, 1);
+}
+
+TEST(unreceived_errors, go_to_standard_error_on_one_line) {
+  ::testing::internal::CaptureStderr();
+  loop{"io"}.post("job", [] { throw test_error{"two\nlines"}; });
+  EXPECT_EQ(::testing::internal::GetCapturedStderr(), "heddle: \"job\" on \"io\" failed: \"two\\nlines\"\n");
+}
+
+TEST_F(loops, try_post_refuses_at_the_limit_and_recovers) {
+  const loop small{"small", {.max_queued = 2}};
+  int runs = 0;
+  blocker stuck{small};
+  EXPECT_TRUE(small.try_post([&] { ++runs; }));
+  EXPECT_TRUE(small.try_post([&] { ++runs; }));
+  EXPECT_FALSE(small.try_post([&] { ++runs; }));
+  EXPECT_THROW(block_on(io, on(small, [] {}, {.when_full = when_full::fail})), queue_full);
+  small.set_max_queued(3);
+  EXPECT_TRUE(small.try_post([&] { ++runs; }));
+  EXPECT_TRUE(small.post([&] { ++runs; }));
+  stuck.release();
+  flush(small);
+  EXPECT_EQ(runs, 4);
+  EXPECT_TRUE(small.try_post([] {}));
+}
+
+TEST_F(loops, no_wake_up_is_lost_whatever_the_gap) {
+  std::minstd_rand random{1};
+  std::atomic<int> done = 0;
+  for (int round = 1; round <= 20'000; ++round) {
+    io.post([&] {
+      ++done;
+      done.notify_one();
+    });
+    done.wait(round - 1);
+    compute_for(random() % (round % 16 == 0 ? 120'000 : 3000) * 1ns);
+  }
+  io.stop();
+  EXPECT_EQ(done, 20'000);
+}
+
+TEST_F(loops, a_post_that_races_with_stop_runs_once_or_is_refused) {
+  for (int round = 0; round < 100; ++round) {
+    loop racing{"racing"};
+    int ran = 0;
+    int accepted = 0;
+    std::jthread poster{[&] {
+      while (accepted < 50'000 && racing.post([&] { ++ran; })) ++accepted;
+    }};
+    compute_for(round * 5us);
+    racing.stop();
+    poster.join();
+    ASSERT_EQ(ran, accepted);
+  }
+}
+
+TEST_F(loops, stop_runs_handlers_and_then_cancels_timers_and_tasks) {
+  std::atomic<int> unwound = 0;
+  std::atomic<int> freed = 0;
+  int unwound_before_handler = -1;
+  auto sleeper = spawn(io, hang(unwound));
+  timer pending = io.post_after(0s + 1h, [note = on_exit{freed}] { FAIL(); });
+  blocker stuck{io};
+  io.post([&] { unwound_before_handler = unwound; }, priority::low);
+  io.request_stop();
+  EXPECT_FALSE(io.post([] { FAIL(); }));
+  EXPECT_FALSE(io.post_after(0s, [] { FAIL(); }));
+  stuck.release();
+  io.stop();
+  EXPECT_EQ(unwound_before_handler, 0);
+  EXPECT_EQ(unwound, 1);
+  EXPECT_EQ(freed, 1);
+  EXPECT_FALSE(pending.cancel());
+  EXPECT_THROW(sleeper.get(), task_cancelled);
+}
+
+TEST_F(loops, handles_outlive_their_loop) {
+  std::optional<loop> brief{std::in_place, "brief"};
+  const executor handle = *brief;
+  timer pending = brief->post_after(1h, [] {});
+  const periodic ticking = brief->every(1ms, [] {});
+  auto finished = spawn(*brief, ready(1));
+  brief.reset();
+  EXPECT_FALSE(handle.post([] {}));
+  EXPECT_FALSE(handle.is_current());
+  EXPECT_EQ(handle.stats().name, "brief");
+  EXPECT_FALSE(pending.cancel());
+  finished.cancel();
+  EXPECT_EQ(finished.get(), 1);
+}
+
+TEST_F(loops, stop_for_names_what_is_stuck_and_the_destructor_moves_on) {
+  std::optional<loop> doomed{std::in_place, "doomed"};
+  const executor handle = *doomed;
+  spawn(handle, sleep_for(forever), {.name = "sleeper"});
+  blocker stuck{handle, "hog"};
+  EXPECT_THAT(doomed->stop_for(5ms), UnorderedElementsAre("hog", "sleeper"));
+  doomed.reset();
+  stuck.release();
+  EXPECT_TRUE(eventually([] { return std::ranges::count(snapshot(), "doomed", &executor_stats::name) == 0; }));
+  EXPECT_THAT(io.stop_for(forever), IsEmpty());
+}
+
+TEST_F(loops, a_loop_may_stop_itself_but_destroying_itself_is_named) {
+  io.post([&] { io.stop(); });
+  EXPECT_TRUE(eventually([&] { return !io.post([] {}); }));
+  EXPECT_THAT(errors.entries(), IsEmpty());
+
+  auto own = std::make_unique<loop>("own");
+  const executor handle = *own;
+  handle.post([owner = std::move(own)]() mutable { owner.reset(); });
+  ASSERT_TRUE(eventually([] { return std::ranges::count(snapshot(), "own", &executor_stats::name) == 0; }));
+  EXPECT_THAT(errors.entries(), ElementsAre(HasSubstr("destroyed on its own thread")));
+}
+
+TEST_F(loops, an_executor_inherited_through_fork_fails_at_once_with_the_reason) {
+  const pid_t child = ::fork();
+  if (child == 0) {
+    try {
+      io.post([] {});
+    } catch (const std::logic_error& error) {
+      io.~loop();
+      ::_exit(std::string_view{error.what()}.find("fork") != std::string_view::npos ? 0 : 1);
+    }
+    ::_exit(2);
+  }
+  int status = -1;
+  ::waitpid(child, &status, 0);
+  EXPECT_EQ(status, 0);
+  EXPECT_EQ(block_on(io, ready(1)), 1);
+}
+
+TEST_F(loops, a_loop_pool_places_in_turn_and_by_key) {
+  loop_pool shards{"net", 3};
+  std::set<std::string> seen;
+  for (int i = 0; i < 3; ++i) seen.insert(shards.next().name());
+  EXPECT_THAT(seen, ElementsAre("net-0", "net-1", "net-2"));
+  EXPECT_EQ(&shards.for_key(7), &shards[1]);
+  EXPECT_THROW(static_cast<void>(shards[3]), std::out_of_range);
+  EXPECT_THROW((loop_pool{"none", 0}), std::invalid_argument);
+  shards.stop();
+  EXPECT_FALSE(shards[2].post([] {}));
+}
+
+}  // namespace
+}  // namespace heddle::testing
