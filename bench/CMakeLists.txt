@@ -14,7 +14,6 @@ add_executable(
   loop/heddle.cpp
   rows.cpp
   tcp/asio.cpp
-  tcp/heddle.cpp
   tcp/load.cpp
   tcp/raw.cpp)
 target_include_directories(heddle-bench PRIVATE .)
