@@ -21,4 +21,12 @@
 #include <heddle/flow/timeout.hpp>
 #include <heddle/flow/when_all.hpp>
 #include <heddle/flow/when_any.hpp>
+#include <heddle/io/buffered_reader.hpp>
+#include <heddle/io/file.hpp>
+#include <heddle/io/resolve.hpp>
+#include <heddle/io/serve.hpp>
+#include <heddle/io/signal_set.hpp>
+#include <heddle/io/tcp.hpp>
+#include <heddle/io/udp.hpp>
+#include <heddle/io/unix_socket.hpp>
 #include <heddle/observe/snapshot.hpp>

@@ -19,7 +19,7 @@ enum class file_mode : std::uint8_t {
 };
 
 namespace detail {
-struct open_file;
+class open_file;
 }
 
 /// A file whose calls run on the default blocking pool. A cancelled call that has not begun does nothing; one that has

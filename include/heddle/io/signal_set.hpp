@@ -3,28 +3,29 @@
 #include <csignal>
 #include <initializer_list>
 
-#include <heddle/core/operation.hpp>
+#include <heddle/core/wait_queue.hpp>
 
 namespace heddle {
 namespace detail {
 
-struct signal_subscription;
+class signal_subscription;
 
 /// Awaiting it gives a signal's number.
-class [[nodiscard]] signal_operation final : public operation {
+class [[nodiscard]] signal_operation final : public waiter {
  public:
   explicit signal_operation(signal_subscription& set) noexcept : set_{&set} {}
 
   bool start();
-  bool withdraw() noexcept override;
-  [[nodiscard]] int result() const;
+  int result() const {
+    waiter::result();
+    return signal_;
+  }
 
  private:
   friend signal_subscription;
 
   signal_subscription* set_;
   int signal_ = 0;
-  bool waiting_ = false;
 };
 
 }  // namespace detail

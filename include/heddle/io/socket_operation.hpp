@@ -86,7 +86,7 @@ class [[nodiscard]] read_operation final : public socket_operation {
  public:
   read_operation(socket_side& side, mutable_bytes buffer) noexcept : socket_operation{side}, buffer_{buffer} {}
 
-  [[nodiscard]] std::size_t result() const {
+  std::size_t result() const {
     throw_if_failed();
     return received_;
   }

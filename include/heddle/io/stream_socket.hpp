@@ -58,7 +58,7 @@ class stream_socket : public socket_handle {
   [[nodiscard]] std::uint64_t bytes_written() const;
 
  private:
-  task<> write_gathered(std::vector<const_bytes> pieces);
+  task<> write_gathered(const std::vector<const_bytes>& pieces);
 };
 
 }  // namespace heddle

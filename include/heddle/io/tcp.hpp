@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <string_view>
+#include <vector>
 
 #include <heddle/core/clock.hpp>
 #include <heddle/core/task.hpp>
@@ -18,6 +19,7 @@ class tcp_stream : public stream_socket {
   /// Connects to "host:port", trying every address of the host: each gets a quarter of a second's lead over the next.
   /// Cancellation leaves no descriptor behind.
   static task<tcp_stream> connect(std::string_view host_and_port);
+  static task<tcp_stream> connect(std::vector<socket_address> addresses);
   static task<tcp_stream> connect(const socket_address& address);
 
   void set_no_delay(bool on);

@@ -1,0 +1,140 @@
+#pragma once
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+#include <unistd.h>
+
+#include <array>
+#include <chrono>
+#include <cstdlib>
+#include <filesystem>
+#include <mutex>
+#include <string>
+#include <system_error>
+#include <thread>
+#include <utility>
+#include <vector>
+
+#include <heddle/heddle.hpp>
+
+namespace heddle::io_tests {
+
+using namespace std::chrono_literals;
+using testing::AllOf;
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+MATCHER_P2(IsFailure, code, words, "") {
+  *result_listener << arg.what();
+  return arg.code() == code && testing::Value(std::string{arg.what()}, HasSubstr(words));
+}
+
+/// Matches a callable that throws a `std::system_error` with this code, and these words in its message.
+inline auto FailsWith(std::errc code, const std::string& words) {
+  return testing::Throws<std::system_error>(IsFailure(code, words));
+}
+
+template <class Condition>
+void wait_until(Condition holds) {
+  while (!holds()) std::this_thread::sleep_for(200us);
+}
+
+inline std::ptrdiff_t open_descriptor_count() {
+  return std::distance(std::filesystem::directory_iterator{"/proc/self/fd"}, std::filesystem::directory_iterator{});
+}
+
+/// Bytes in which a gap, a repeat or a swap shows.
+inline std::string pattern(std::size_t size) {
+  std::string bytes(size, '\0');
+  char* byte = bytes.data();
+  for (std::size_t index = 0; index < size; ++index) byte[index] = static_cast<char>(index % 251 + index / 251);
+  return bytes;
+}
+
+inline task<std::string> read_text(stream_socket& stream) {
+  std::array<char, 256> buffer{};
+  co_return std::string{buffer.data(), co_await stream.read_some(buffer)};
+}
+
+inline task<std::string> read_to_end(stream_socket& stream) {
+  std::string all;
+  std::vector<char> buffer(65536);
+  while (const std::size_t count = co_await stream.read_some(buffer)) all.append(buffer.data(), count);
+  co_return all;
+}
+
+inline task<> write_and_finish(stream_socket& stream, std::string_view data) {
+  co_await stream.write_all(data);
+  stream.shutdown_write();
+}
+
+inline task<> echo(stream_socket stream) {
+  std::array<char, 4096> buffer{};
+  while (const std::size_t count = co_await stream.read_some(buffer)) co_await stream.write_all({buffer.data(), count});
+}
+
+/// Collects the messages that reach `on_error`.
+class error_log {
+ public:
+  std::vector<std::string> messages() {
+    const std::lock_guard lock{mutex_};
+    return messages_;
+  }
+
+ private:
+  std::mutex mutex_;
+  std::vector<std::string> messages_;
+  subscription subscription_ = on_error([this](const failure& reported) {
+    try {
+      std::rethrow_exception(reported.error);
+    } catch (const std::exception& error) {
+      const std::lock_guard lock{mutex_};
+      messages_.push_back(reported.handler + ": " + error.what());
+    }
+  });
+};
+
+class temporary_folder {
+ public:
+  temporary_folder() { EXPECT_NE(::mkdtemp(path_.data()), nullptr); }
+  temporary_folder(const temporary_folder&) = delete;
+  ~temporary_folder() { std::filesystem::remove_all(path_); }
+
+  std::string operator/(const std::string& name) const { return path_ + '/' + name; }
+
+ private:
+  std::string path_ = "/tmp/heddle-test-XXXXXX";
+};
+
+class io_fixture : public testing::Test {
+ protected:
+  /// Far more than a connection with small buffers can hold.
+  static constexpr std::size_t large = std::size_t{2} << 20;
+
+  // Not templates: each kind of work would be compiled again for each test.
+  void run(task<> work) { block_on(io, std::move(work)); }
+  std::string read(stream_socket& stream) { return block_on(io, read_text(stream)); }
+  void write(stream_socket& stream, std::string_view text) { run(stream.write_all(text)); }
+  tcp_stream connect(const socket_address& address) { return block_on(io, tcp_stream::connect(address)); }
+
+  /// A client and its server.
+  std::pair<tcp_stream, tcp_stream> connected_pair(std::string_view address = "127.0.0.1:0") {
+    tcp_listener listener = tcp_listener::bind(address);
+    listener.set_receive_buffer_size(64 * 1024);
+    tcp_stream client = connect(listener.local_address());
+    client.set_send_buffer_size(64 * 1024);
+    return {std::move(client), block_on(io, listener.accept())};
+  }
+
+  /// Spawns `work`, and returns once it is waiting.
+  template <class T>
+  join_handle<T> start(task<T> work) {
+    join_handle<T> handle = spawn(io, std::move(work));
+    for (int turn = 0; turn < 3; ++turn) run(yield());
+    return handle;
+  }
+
+  loop io{"io"};
+};
+
+}  // namespace heddle::io_tests
