@@ -1,0 +1,75 @@
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <chrono>
+#include <csignal>
+#include <cstdio>
+#include <exception>
+#include <heddle/heddle.hpp>
+
+#include "modules/cluster.hpp"
+#include "resp/connection.hpp"
+
+namespace control_plane {
+namespace {
+
+struct server_options {
+  int port = 6379;
+  std::chrono::milliseconds drain_timeout{5000};
+  cluster_options modules;
+};
+
+void declare_flags(CLI::App& flags, server_options& options) {
+  const auto add_duration = [&flags](const char* name, std::chrono::milliseconds& value, int least, const char* help) {
+    flags.add_option_function<int>(
+             name, [&value](int count) { value = std::chrono::milliseconds{count}; }, help)
+        ->check(CLI::Range(least, 86'400'000))
+        ->default_str(std::to_string(value.count()));
+  };
+  flags.option_defaults()->always_capture_default()->take_last();
+  flags.add_option("--port", options.port, "Port on 127.0.0.1; 0 picks a free one")->check(CLI::Range(0, 65535));
+  flags.add_option("--shards", options.modules.shards, "Loops for connections and keys")->check(CLI::Range(1, 256));
+  flags.add_flag("--shared-loop", options.modules.shared_loop, "Put every module on one loop, for comparison");
+  flags.add_option("--preload-tasks", options.modules.preloaded_tasks, "Made-up rows that the task table starts with")
+      ->check(CLI::Range(0, 100'000'000));
+  add_duration("--node-timeout-ms", options.modules.node_timeout, 10, "Silence after which a node is dead");
+  add_duration("--drain-timeout-ms", options.drain_timeout, 0, "Time that clients get to finish after SIGTERM");
+}
+
+void run(const server_options& options) {
+  heddle::signal_set stop{SIGTERM, SIGINT};
+  auto listener = heddle::tcp_listener::bind(fmt::format("127.0.0.1:{}", options.port));
+  cluster modules{options.modules};
+  fmt::print("listening on 127.0.0.1:{}\n", listener.port());
+  (void)std::fflush(stdout);
+
+  // The signal cancels serve(), which then drains.
+  heddle::block_on(modules.main_loop, [&]() -> heddle::task<> {
+    co_await heddle::when_any(
+        stop.next(),
+        heddle::serve(
+            modules.network, std::move(listener),
+            [&modules](heddle::tcp_stream stream) { return resp::serve_connection(modules, std::move(stream)); },
+            {.name = "resp.connection", .drain_timeout = options.drain_timeout, .drain_ends_reads = true}));
+  });
+}
+
+}  // namespace
+}  // namespace control_plane
+
+int main(int argc, char** argv) {
+  try {
+    control_plane::server_options options;
+    // The other half is left to the lanes and to the clients, which share the machine.
+    options.modules.shards = std::max<std::size_t>(1, heddle::available_cpus() / 2);
+    CLI::App flags{"An in-memory cluster control plane that speaks the Redis protocol", "heddle-control-plane"};
+    control_plane::declare_flags(flags, options);
+    CLI11_PARSE(flags, argc, argv);
+    control_plane::run(options);
+    return 0;
+  } catch (const std::exception& error) {
+    (void)std::fprintf(stderr, "heddle-control-plane: %s\n", error.what());
+    return 1;
+  }
+}

@@ -1,0 +1,122 @@
+#include "resp/connection.hpp"
+
+#include <chrono>
+#include <optional>
+#include <string>
+#include <system_error>
+#include <utility>
+#include <vector>
+
+#include "modules/refusal.hpp"
+#include "resp/commands.hpp"
+#include "resp/kv_batch.hpp"
+#include "resp/request_reader.hpp"
+
+namespace control_plane::resp {
+namespace {
+
+class connection {
+ public:
+  connection(cluster& modules, heddle::tcp_stream stream) : stream_{std::move(stream)}, client_{modules} {}
+
+  heddle::task<> run() { co_await heddle::when_any(client_.sender.run(stream_), converse()); }
+
+ private:
+  static constexpr std::chrono::seconds linger{5};
+
+  heddle::task<> converse() {
+    co_await heddle::when_any(answer_requests(), client_.subscribed.forward());
+    client_.subscribed.finish();
+
+    // The client may still be sending. Unless that is read, it may never get round to its replies, and closing would
+    // reset the connection and destroy them.
+    co_await heddle::when_any(client_.sender.flush(), discard_input_and_flush());
+    stream_.shutdown_write();
+    co_await heddle::when_any(discard_input(), heddle::sleep_for(linger));
+  }
+
+  heddle::task<> answer_requests() {
+    while (!client_.leaving) {
+      const std::size_t count = co_await stream_.read_some(reader_.space());
+      if (count == 0) {
+        if (reader_.mid_request()) violation_ = "the input ended in the middle of a request, which was not run";
+        client_.leaving = true;
+      } else {
+        reader_.commit(count);
+        co_await answer_what_has_arrived();
+      }
+      if (violation_) {
+        client_.sender.replies().error("Protocol error: " + *violation_);
+        client_.leaving = true;
+      }
+      client_.sender.send();
+    }
+  }
+
+  heddle::task<> answer_what_has_arrived() {
+    while (const std::optional<request> words = next_request()) {
+      const command* wanted = find_command(*words, client_);
+      if (wanted != nullptr && wanted->batched) {
+        batch_.add(*wanted->batched, *words);
+        if (batch_.full()) co_await run_batch();
+        continue;
+      }
+
+      if (!batch_.empty()) co_await run_batch();
+      try {
+        if (wanted == nullptr) {
+          client_.sender.replies().error(explain_rejection(*words));
+        } else {
+          co_await wanted->run(client_, *words);
+        }
+      } catch (const refusal& reason) {
+        client_.sender.replies().error(reason.what());
+      }
+      if (client_.sender.crowded()) co_await client_.sender.make_room();
+    }
+    if (!batch_.empty()) co_await run_batch();
+  }
+
+  std::optional<request> next_request() {
+    if (client_.leaving) return std::nullopt;
+    try {
+      return reader_.next();
+    } catch (const protocol_error& error) {
+      violation_ = error.what();
+      return std::nullopt;
+    }
+  }
+
+  heddle::task<> run_batch() { return batch_.run(client_.modules.values, client_.sender); }
+
+  heddle::task<> discard_input() {
+    std::vector<char> bin(std::size_t{16} << 10U);
+    while (co_await stream_.read_some(bin) > 0) continue;
+  }
+
+  heddle::task<> discard_input_and_flush() {
+    co_await discard_input();
+    co_await client_.sender.flush();
+  }
+
+  heddle::tcp_stream stream_;
+  client client_;
+  request_reader reader_;
+  kv_batch batch_;
+  std::optional<std::string> violation_;  // Reported after the replies to the requests before it.
+};
+
+}  // namespace
+
+heddle::task<> serve_connection(cluster& modules, heddle::tcp_stream stream) {
+  connection served{modules, std::move(stream)};
+  try {
+    co_await served.run();
+  } catch (const std::system_error& error) {
+    const bool client_vanished = error.code() == std::errc::connection_reset ||
+                                 error.code() == std::errc::broken_pipe || error.code() == std::errc::not_connected;
+    if (!client_vanished) throw;
+  }
+}
+
+}  // namespace control_plane::resp

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <heddle/heddle.hpp>
+
+#include "modules/cluster.hpp"
+
+namespace control_plane::resp {
+
+/// Answers one client's requests, in order, until it leaves, breaks the protocol or its input ends.
+heddle::task<> serve_connection(cluster& modules, heddle::tcp_stream stream);
+
+}  // namespace control_plane::resp
