@@ -8,12 +8,7 @@ foreach(layer core driver exec flow io observe)
   file(GLOB_RECURSE layer_sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/src/${layer}/*.cpp")
   target_sources(heddle PRIVATE ${layer_sources})
   set_source_files_properties(${layer_sources} PROPERTIES UNITY_GROUP ${layer})
-  list(APPEND all_sources ${layer_sources})
 endforeach()
-if(NOT all_sources)
-  file(CONFIGURE OUTPUT empty.cpp CONTENT "")
-  target_sources(heddle PRIVATE "${PROJECT_BINARY_DIR}/empty.cpp")
-endif()
 
 target_compile_features(heddle PUBLIC cxx_std_20)
 target_include_directories(

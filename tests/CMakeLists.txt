@@ -15,5 +15,12 @@ foreach(program IN LISTS rejected_programs)
            COMMAND "${CMAKE_COMMAND}" "-DCOMPILER=${CMAKE_CXX_COMPILER}" "-DFLAGS=${CMAKE_CXX_FLAGS}"
                    "-DINCLUDE=${PROJECT_SOURCE_DIR}/include" "-DPROGRAM=${program}" -P
                    "${PROJECT_SOURCE_DIR}/cmake/expect_compile_error.cmake")
-  set_tests_properties(compile_fail/${name} PROPERTIES LABELS compiler)
 endforeach()
+
+foreach(tool layers snippets)
+  add_test(NAME tools/${tool} COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/tools/check.sh" ${tool})
+endforeach()
+
+if(HEDDLE_TEST_PACKAGING)
+  add_subdirectory(packaging)
+endif()

@@ -9,6 +9,7 @@
 //   spawn_yielder(tally, times)  starts a task that yields, then calls tally.add(), so many times
 //   spawn_sleeper(tally, time)   starts a task that calls tally.add(), then sleeps
 
+#include <algorithm>
 #include <chrono>
 #include <cstddef>
 #include <future>
@@ -138,7 +139,7 @@ double light_load(effort amount) {
   return cpu_each(amount.count(400));
 }
 
-/// Arms every timer, with deadlines scattered over a minute, then cancels every one.
+/// Arms every timer, with deadlines scattered over a minute, then cancels them in random order.
 template <class Loop>
 double timers(effort amount) {
   const std::size_t live = amount.count(1'000'000);
@@ -147,11 +148,13 @@ double timers(effort amount) {
   std::uniform_int_distribution<int> microseconds{0, 60'000'000};
   std::vector<std::chrono::microseconds> delays;
   std::vector<typename Loop::timer> handles;
+  std::vector<typename Loop::timer*> cancel_order;
   handles.reserve(live);
   for (std::size_t i = 0; i < live; ++i) {
     delays.emplace_back(10min + std::chrono::microseconds{microseconds(random)});
-    handles.push_back(loop.make_timer());
+    cancel_order.push_back(&handles.emplace_back(loop.make_timer()));
   }
+  std::ranges::shuffle(cancel_order, random);
 
   std::size_t fired = 0;
   return warm_nanoseconds_each(live, [&] {
@@ -159,7 +162,7 @@ double timers(effort amount) {
     tally passes{1};
     loop.post([&] {
       for (std::size_t i = 0; i < live; ++i) loop.arm(handles[i], delays[i], [&fired] { ++fired; });
-      for (auto& handle : handles) cancelled += loop.cancel(handle) ? 1 : 0;
+      for (auto* handle : cancel_order) cancelled += loop.cancel(*handle) ? 1 : 0;
       loop.post([&] { passes.add(); });  // Behind whatever the cancellations queued.
     });
     passes.wait(loop);
