@@ -28,7 +28,8 @@ class Signals : public io_fixture {
 TEST_F(Signals, AreLatchedFromConstruction) {
   signal_set set{SIGUSR1, SIGUSR2, SIGUSR1};
   for (const int signal : {SIGUSR1, SIGUSR1, SIGUSR2}) ::raise(signal);
-  EXPECT_THAT((std::array{next(set), next(set), next(set)}), testing::UnorderedElementsAre(SIGUSR1, SIGUSR1, SIGUSR2));
+  EXPECT_THAT((std::array{next(set), next(set), next(set)}),
+              ::testing::UnorderedElementsAre(SIGUSR1, SIGUSR1, SIGUSR2));
   EXPECT_TRUE(has_none(set));
   signal_set later{SIGUSR1};
   EXPECT_TRUE(has_none(later));
@@ -94,6 +95,9 @@ TEST_F(Signals, TheHostsHandlerReturnsAfterTheLastSet) {
 }
 
 TEST_F(Signals, AForkedChildStillDiesOfThem) {
+#if HEDDLE_SANITIZER(thread)
+  GTEST_SKIP() << "ThreadSanitizer runs no signal handler in the child of a process with threads";
+#endif
   signal_set set{SIGTERM};
   const pid_t child = ::fork();
   if (child == 0) {
@@ -114,7 +118,7 @@ TEST_F(Signals, ThoseThatCannotBeCaughtAreRefused) {
 }
 
 // NOLINTBEGIN(concurrency-mt-unsafe): no other thread reads the environment while these tests change it.
-class Backend : public testing::Test {
+class Backend : public ::testing::Test {
  protected:
   Backend() { ::unsetenv(variable); }
   ~Backend() override { ::setenv(variable, setting_.c_str(), 1); }
@@ -162,7 +166,7 @@ class Backend : public testing::Test {
 TEST_F(Backend, IsChosenByTheEnvironmentInAnySpelling) {
   EXPECT_EQ(chosen_for(" EPoll\n"), "epoll");
   EXPECT_EQ(chosen_for("IO-Uring"), "io_uring");
-  EXPECT_THAT([] { chosen_for("kqueue"); }, testing::ThrowsMessage<std::invalid_argument>(HasSubstr("kqueue")));
+  EXPECT_THAT([] { chosen_for("kqueue"); }, throws_with<std::invalid_argument>("kqueue"));
 }
 
 TEST_F(Backend, EpollTakesOverWhenTheFirstRingIsRefused) {

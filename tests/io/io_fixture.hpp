@@ -1,42 +1,45 @@
 #pragma once
 
-#include <gmock/gmock.h>
-#include <gtest/gtest.h>
 #include <unistd.h>
 
 #include <array>
 #include <chrono>
 #include <cstdlib>
 #include <filesystem>
-#include <mutex>
 #include <string>
 #include <system_error>
 #include <thread>
 #include <utility>
 #include <vector>
 
-#include <heddle/heddle.hpp>
+#include "support/support.hpp"
+
+#ifdef __has_feature
+#define HEDDLE_SANITIZER(name) __has_feature(name##_sanitizer)
+#else
+#define HEDDLE_SANITIZER(name) 0
+#endif
 
 namespace heddle::io_tests {
 
-using namespace std::chrono_literals;
-using testing::AllOf;
-using testing::ElementsAre;
-using testing::HasSubstr;
+using namespace heddle::testing;
+using ::testing::AllOf;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
 
 MATCHER_P2(IsFailure, code, words, "") {
   *result_listener << arg.what();
-  return arg.code() == code && testing::Value(std::string{arg.what()}, HasSubstr(words));
+  return arg.code() == code && ::testing::Value(std::string{arg.what()}, HasSubstr(words));
 }
 
 /// Matches a callable that throws a `std::system_error` with this code, and these words in its message.
 inline auto FailsWith(std::errc code, const std::string& words) {
-  return testing::Throws<std::system_error>(IsFailure(code, words));
+  return ::testing::Throws<std::system_error>(IsFailure(code, words));
 }
 
 template <class Condition>
 void wait_until(Condition holds) {
-  while (!holds()) std::this_thread::sleep_for(200us);
+  ASSERT_TRUE(eventually(holds));
 }
 
 inline std::ptrdiff_t open_descriptor_count() {
@@ -73,27 +76,6 @@ inline task<> echo(stream_socket stream) {
   while (const std::size_t count = co_await stream.read_some(buffer)) co_await stream.write_all({buffer.data(), count});
 }
 
-/// Collects the messages that reach `on_error`.
-class error_log {
- public:
-  std::vector<std::string> messages() {
-    const std::lock_guard lock{mutex_};
-    return messages_;
-  }
-
- private:
-  std::mutex mutex_;
-  std::vector<std::string> messages_;
-  subscription subscription_ = on_error([this](const failure& reported) {
-    try {
-      std::rethrow_exception(reported.error);
-    } catch (const std::exception& error) {
-      const std::lock_guard lock{mutex_};
-      messages_.push_back(reported.handler + ": " + error.what());
-    }
-  });
-};
-
 class temporary_folder {
  public:
   temporary_folder() { EXPECT_NE(::mkdtemp(path_.data()), nullptr); }
@@ -106,7 +88,7 @@ class temporary_folder {
   std::string path_ = "/tmp/heddle-test-XXXXXX";
 };
 
-class io_fixture : public testing::Test {
+class io_fixture : public ::testing::Test {
  protected:
   /// Far more than a connection with small buffers can hold.
   static constexpr std::size_t large = std::size_t{2} << 20;

@@ -51,7 +51,7 @@ TEST_F(Address, RefusalsNameTheCause) {
 }
 
 TEST_F(Address, NamesAreLookedUp) {
-  EXPECT_THAT(block_on(io, resolve("LocalHost:80")), testing::Contains(socket_address::parse("127.0.0.1:80")));
+  EXPECT_THAT(block_on(io, resolve("LocalHost:80")), ::testing::Contains(socket_address::parse("127.0.0.1:80")));
   EXPECT_THAT(block_on(io, resolve("[::1]:80")), ElementsAre(socket_address::parse("[::1]:80")));
   try {
     block_on(io, resolve("127.0.0.1:no-such-service"));
@@ -149,6 +149,9 @@ TEST_F(Listener, RandomTimeoutsLoseNoConnectionAndLeakNoDescriptor) {
 }
 
 TEST_F(Listener, RecoversByItselfWhenDescriptorsRunOut) {
+#if HEDDLE_SANITIZER(undefined_behavior)
+  GTEST_SKIP() << "UBSan needs a free descriptor to check a virtual call";
+#endif
   error_log errors;
   tcp_listener listener = tcp_listener::bind("127.0.0.1:0");
   const tcp_stream client = connect(listener.local_address());
@@ -158,7 +161,7 @@ TEST_F(Listener, RecoversByItselfWhenDescriptorsRunOut) {
   ASSERT_EQ(::setrlimit(RLIMIT_NOFILE, &none), 0);
 
   auto accepting = spawn(io, listener.accept(), {.name = "accept"});
-  wait_until([&] { return !errors.messages().empty(); });
+  wait_until([&] { return !errors.entries().empty(); });
   const auto cpu_before = io.stats().cpu_time;
   std::this_thread::sleep_for(300ms);
   const auto cpu_used = io.stats().cpu_time - cpu_before;
@@ -166,7 +169,7 @@ TEST_F(Listener, RecoversByItselfWhenDescriptorsRunOut) {
 
   EXPECT_EQ(accepting.get().peer(), client.local_address());
   EXPECT_LT(cpu_used, 100ms);  // Processor time, which other load does not add to.
-  EXPECT_THAT(errors.messages(), ElementsAre(AllOf(HasSubstr("accept on"), HasSubstr("Too many open files"))));
+  EXPECT_THAT(errors.entries(), ElementsAre(AllOf(HasSubstr("accept on"), HasSubstr("Too many open files"))));
 }
 
 TEST_F(UnixSocket, ServesAPathOrAnAbstractName) {

@@ -84,7 +84,7 @@ TEST_F(BufferedReader, NamesMisuse) {
   EXPECT_THROW(until(""), std::invalid_argument);
   EXPECT_THROW(reader.consume(1), std::out_of_range);
   auto first = start(reader.read_line());
-  EXPECT_THAT([&] { line(); }, testing::ThrowsMessage<std::logic_error>(HasSubstr("two tasks")));
+  EXPECT_THAT([&] { line(); }, throws_with<std::logic_error>("two tasks"));
   write(sender, "unharmed\n");
   EXPECT_EQ(first.get(), "unharmed");
 }

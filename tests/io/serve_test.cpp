@@ -83,7 +83,7 @@ TEST_F(Serve, AFailureIsReportedOnceAndTouchesNoOther) {
   EXPECT_NE(executor_of_new_client(), "");
   server.cancel();
   EXPECT_THROW(server.get(), task_cancelled);
-  EXPECT_THAT(errors.messages(), ElementsAre("client: asked to"));
+  EXPECT_THAT(errors.entries(), ElementsAre(HasSubstr("/client: asked to")));
 }
 
 TEST_F(Serve, ClientsOverTheCapWaitTheirTurn) {
@@ -109,7 +109,7 @@ TEST_F(Serve, CancellationReachesHandlersAndFreesThePort) {
   EXPECT_THROW(server.get(), task_cancelled);
   EXPECT_EQ(read(client), "");
   EXPECT_EQ(tcp_listener::bind(address).local_address(), address);
-  EXPECT_THAT(errors.messages(), ElementsAre());
+  EXPECT_THAT(errors.entries(), ElementsAre());
 }
 
 TEST_F(Serve, DrainLetsHandlersFinishButTakesNoNewClient) {
@@ -155,19 +155,19 @@ TEST_F(Serve, DrainCanEndReadsAfterWhatHasArrived) {
 
 TEST_F(Serve, AnAcceptedConnectionReachesItsHandlerEvenIfCancelledFirst) {
   std::atomic<int> handled{0};
-  std::atomic<bool> is_released{false};
+
   const auto count = [&](tcp_stream) -> task<> {
     ++handled;
     co_return;
   };
   const executor busy = shards[0];
-  busy.post([&] { wait_until([&] { return is_released.load(); }); });
+  blocker held{busy};
   server = spawn(io, serve(busy, std::move(listener), count, {.name = "counted"}));
   const tcp_stream client = connect(address);
   wait_until([&] { return busy.stats().tasks_created == 1; });
   server.cancel();
   run(sleep_for(5ms));
-  is_released = true;
+  held.release();
   EXPECT_THROW(server.get(), task_cancelled);
   EXPECT_EQ(handled, 1);
 }
@@ -178,7 +178,7 @@ TEST_F(Serve, ConnectionsOfAStoppedLoopAreStillServed) {
   server = spawn(io, serve(stopped, std::move(listener), tell_executor));
   EXPECT_EQ(executor_of_new_client(), "io");
   EXPECT_EQ(executor_of_new_client(), "io");
-  EXPECT_THAT(errors.messages(), ElementsAre(HasSubstr("\"stopped\" has stopped")));
+  EXPECT_THAT(errors.entries(), ElementsAre(HasSubstr("\"stopped\" has stopped")));
 }
 
 TEST_F(Serve, ChurnLeaksNothing) {

@@ -116,18 +116,18 @@ TEST_F(Stream, StartsWithNoDelayAndCloseOnExec) {
 
 TEST_F(Stream, NamesMisuse) {
   auto reader = start(read_text(server));
-  EXPECT_THAT([&] { read(server); }, testing::ThrowsMessage<std::logic_error>(HasSubstr("one reader")));
+  EXPECT_THAT([&] { read(server); }, throws_with<std::logic_error>("one reader"));
   write(client, "first");
   EXPECT_EQ(reader.get(), "first");
 
   const std::string data = pattern(large);
   auto writer = start(write_and_finish(client, data));
-  EXPECT_THAT([&] { write(client, "x"); }, testing::ThrowsMessage<std::logic_error>(HasSubstr("one writer")));
+  EXPECT_THAT([&] { write(client, "x"); }, throws_with<std::logic_error>("one writer"));
   EXPECT_TRUE(block_on(io, read_to_end(server)) == data);
   writer.get();
 
   EXPECT_THROW(static_cast<void>(server.read_some(std::span<char>{})), std::invalid_argument);
-  EXPECT_THAT([] { tcp_stream{}.shutdown_write(); }, testing::ThrowsMessage<std::logic_error>(HasSubstr("empty")));
+  EXPECT_THAT([] { tcp_stream{}.shutdown_write(); }, throws_with<std::logic_error>("empty"));
 }
 
 TEST_F(Stream, WritingToAClosedPeerFailsWithoutSigpipe) {
@@ -211,7 +211,7 @@ TEST_F(Stream, CancelledReadLeavesItsBufferAlone) {
   buffer.fill('-');
   write(client, "data");
   EXPECT_EQ(read(server), "data");
-  EXPECT_THAT(buffer, testing::Each('-'));
+  EXPECT_THAT(buffer, ::testing::Each('-'));
 }
 
 TEST_F(Stream, CancellingAroundCompletionGivesExactlyOneOutcome) {
