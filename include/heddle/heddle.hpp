@@ -11,11 +11,13 @@
 #include <heddle/core/spawn.hpp>
 #include <heddle/exec/blocking_pool.hpp>
 #include <heddle/exec/cpus.hpp>
+#include <heddle/exec/join.hpp>
 #include <heddle/exec/lanes.hpp>
 #include <heddle/exec/loop.hpp>
 #include <heddle/exec/loop_pool.hpp>
 #include <heddle/exec/owned.hpp>
 #include <heddle/exec/periodic.hpp>
+#include <heddle/exec/pool.hpp>
 #include <heddle/flow/result.hpp>
 #include <heddle/flow/scope.hpp>
 #include <heddle/flow/timeout.hpp>

@@ -129,7 +129,13 @@ executor_stats executor_core::stats() const {
 
 void executor_core::start() {
   executor_registry& registry = executor_registry::instance();
-  start_threads();
+  try {
+    start_threads();
+  } catch (...) {
+    request_stop();
+    for (std::thread& thread : take_threads()) thread.join();
+    throw;
+  }
   ticker::ensure_running();
   const spin_lock::guard guard{registry.lock};
   registry.cores.push_back(*this);

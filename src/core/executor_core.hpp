@@ -68,6 +68,7 @@ class executor_core : public list_link, pinned {
 
   virtual timer_service& timers() = 0;
   virtual task_list& tasks(std::uint16_t list_index) noexcept = 0;
+  [[nodiscard]] virtual std::uint8_t domain_for(const work_place& /*place*/) const { return any_domain; }
   /// Whether its threads are meant for blocking calls.
   [[nodiscard]] virtual bool may_block() const noexcept { return false; }
   /// True if all that it runs from now on will run on one thread, and promises that.
@@ -108,7 +109,7 @@ class executor_core : public list_link, pinned {
 /// The request for a job whose payload is a pointer to a fiber.
 inline job_request fiber_request(fiber*& target, job_function run, admission terms) noexcept {
   const auto copy = [](void* payload, void* source) noexcept { ::new (payload) fiber*(*static_cast<fiber**>(source)); };
-  return {run, copy, static_cast<void*>(&target), sizeof(fiber*), target->name, target->level, terms};
+  return {run, copy, static_cast<void*>(&target), sizeof(fiber*), target->name, target->level, terms, target->domain};
 }
 
 }  // namespace heddle::detail

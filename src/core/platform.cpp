@@ -5,7 +5,6 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include <climits>
 #include <csignal>
 #include <ctime>
 #include <optional>
@@ -109,6 +108,26 @@ std::thread start_thread(const std::string& name, std::function<void()> body) {
   }
 }
 
+std::thread start_prepared_thread(const std::string& name, const std::function<void()>& prepare,
+                                  std::function<void()> body) {
+  thread_gate prepared;
+  std::exception_ptr error;
+  std::thread thread = start_thread(name, [&, body = std::move(body)] {
+    try {
+      prepare();
+    } catch (...) {
+      error = std::current_exception();
+    }
+    const bool is_ready = !error;
+    prepared.open();
+    if (is_ready) body();
+  });
+  prepared.wait();
+  if (!error) return thread;
+  thread.join();
+  std::rethrow_exception(error);
+}
+
 void sleep_on(const std::atomic<std::uint32_t>& word, std::uint32_t expected, clock::time_point deadline) noexcept {
   const auto seconds = std::chrono::floor<std::chrono::seconds>(deadline.time_since_epoch());
   const timespec until{seconds.count(), (deadline.time_since_epoch() - seconds).count()};
@@ -116,8 +135,8 @@ void sleep_on(const std::atomic<std::uint32_t>& word, std::uint32_t expected, cl
             deadline == clock::time_point::max() ? nullptr : &until, nullptr, FUTEX_BITSET_MATCH_ANY);
 }
 
-void wake_sleepers(const std::atomic<std::uint32_t>* word) noexcept {
-  ::syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, INT_MAX);
+void wake_sleepers(const std::atomic<std::uint32_t>* word, int most) noexcept {
+  ::syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, most);
 }
 
 void backoff::wait() noexcept {

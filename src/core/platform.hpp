@@ -4,6 +4,7 @@
 #include <chrono>
 #include <cstdint>
 #include <functional>
+#include <limits>
 #include <string>
 #include <thread>
 
@@ -23,11 +24,15 @@ inline std::int64_t now_ticks() noexcept { return ticks_of(clock::now()); }
 /// Starts a named thread with asynchronous signals blocked. Throws `std::system_error`, naming it.
 std::thread start_thread(const std::string& name, std::function<void()> body);
 
+/// The same, but the thread first runs `prepare`. If that throws, the thread ends and the exception is rethrown here.
+std::thread start_prepared_thread(const std::string& name, const std::function<void()>& prepare,
+                                  std::function<void()> body);
+
 /// Sleeps while `word` holds `expected`, until `wake_sleepers` or `deadline`. May return early.
 void sleep_on(const std::atomic<std::uint32_t>& word, std::uint32_t expected,
               clock::time_point deadline = clock::time_point::max()) noexcept;
 /// Uses only the address, so the word may already be gone.
-void wake_sleepers(const std::atomic<std::uint32_t>* word) noexcept;
+void wake_sleepers(const std::atomic<std::uint32_t>* word, int most = std::numeric_limits<int>::max()) noexcept;
 
 /// Tells the processor that this is a spin loop.
 inline void relax() noexcept {

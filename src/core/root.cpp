@@ -43,6 +43,10 @@ bool root::submit_to(executor_core& target, admission terms) {
   return false;
 }
 
+std::uint8_t root::domain_for(const executor_core& target, const work_place& wanted) {
+  return target.domain_for(wanted);
+}
+
 bool root::settle_failure() noexcept {
   holds_home = result().settle(state.is_cancel_requested()) == ending::error;
   if (holds_home) home->retain();
@@ -130,6 +134,7 @@ bool child_run::start() {
   root_.level = options_.priority.value_or(parent.level);
   root_.is_retractable = true;
   if (parent.home == &target && !options_.abandon_on_cancel) root_.follow(parent.in_cleanup);
+  root_.place(target, {options_.near, options_.node});
   root_wait::start();
   root_.submit_to(target, ticket_.use());
   return false;

@@ -15,8 +15,8 @@ handler_stats executor_stats::handler(std::string_view handler_name) const {
 
 namespace detail {
 
-void stats_builder::add_thread(const recorder& thread) {
-  lag_ = lag_ < 0 ? thread.lag() : std::min(lag_, thread.lag());
+void stats_builder::add_thread(const recorder& thread, bool is_running) {
+  if (is_running) lag_ = lag_ < 0 ? thread.lag() : std::min(lag_, thread.lag());
   cpu_time_ += thread.cpu_time();
   const row* const running = thread.current();
   for (const row* counts = thread.rows().newest(); counts != nullptr; counts = counts->older) {

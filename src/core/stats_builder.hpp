@@ -13,7 +13,7 @@ namespace heddle::detail {
 class stats_builder {
  public:
   /// Add the threads before the tables of posts: reading runs first keeps them from outnumbering posts.
-  void add_thread(const recorder& thread);
+  void add_thread(const recorder& thread, bool is_running = true);
   void add_posts(const row_table& rows);
 
   /// Lag is that of the least delayed thread, which is zero if the executor can start another.

@@ -1,5 +1,7 @@
 #include "core/worker.hpp"
 
+#include <heddle/core/fork_site.hpp>
+
 #include "core/subscribers.hpp"
 
 namespace heddle {
@@ -123,6 +125,7 @@ bool worker::should_give_way() noexcept {
   tick_seen = ticker::now();
   budget = budget_granted_ = ticker::promises_next(tick_seen) ? awaits_between_readings : 0;
   if (stats_.run_age(awaits) < ticks_of(parts_.time_slice)) return false;
+  ++slices_used_up_;
   if (current->is_cancelled() && current->slices_since_cancel < slices_of_grace) ++current->slices_since_cancel;
   return true;
 }
@@ -160,7 +163,9 @@ void worker::hand_on_fiber() noexcept {
   }
   if (leaving.holds_parent) detach_groups(leaving);
   if (reason == step::yield) {
+    is_handing_on_ = true;
     resume(leaving);
+    is_handing_on_ = false;
   } else {
     let_go(leaving);
   }
@@ -190,9 +195,16 @@ promise_base* worker::begin_group(arm_group& group) noexcept {
     child.group = &group;
     child.level = parent.level;
     child.in_cleanup = parent.in_cleanup;
+    child.domain = parent.domain;
   }
   if (parent.is_cancelled()) [[unlikely]] {
     group.cancel_arms();
+  }
+  if (const std::size_t later = group.arms_.size() - 1; forks != nullptr && later != 0) {
+    // Last first: this worker takes them back in order, and a thief starts from the far end.
+    arm* const last = &group.arms_.back();
+    insist(
+        [&] { forks->offer(forks->arms[index_of(parent.level)], later, [last](std::size_t i) { return last - i; }); });
   }
   current = group.arms_.data();
   current->holds_parent = true;
@@ -208,11 +220,15 @@ promise_base* worker::finish_arm(arm& ended) noexcept {
   if (ended.holds_parent) {
     if (&ended == &group.arms_.back()) {
       current = &parent;
-    } else {
+      return parent.top;
+    }
+    // Every group begun since has ended without a break, so the newest offer is the next arm, unless that was stolen.
+    if (forks == nullptr || forks->arms[index_of(ended.level)].pop() != nullptr) {
       current = &ended + 1;
       current->holds_parent = true;
+      return current->top;
     }
-    return current->top;
+    detach_groups(ended);
   }
   current = group.unfinished_.fetch_sub(1, std::memory_order_acq_rel) == 1 && parent.state.wake() ? &parent : nullptr;
   return current != nullptr ? parent.top : nullptr;
@@ -226,7 +242,9 @@ void worker::detach_groups(fiber& leaving) noexcept {
     arm_group& group = *child->group;
     const auto index = static_cast<std::size_t>(static_cast<arm*>(child) - group.arms_.data());
     if (index != 0) group.unfinished_.fetch_sub(index, std::memory_order_relaxed);
-    for (arm& sibling : group.arms_.subspan(index + 1)) resume(sibling);
+    if (forks == nullptr) {
+      for (arm& sibling : group.arms_.subspan(index + 1)) resume(sibling);
+    }
     child = &group.parent();
     holds_parent = std::exchange(child->holds_parent, false);
     let_go(*child);

@@ -53,6 +53,20 @@ class worker : public runner {
     return payload_size;
   }
 
+  /// Runs, as a job, work that came by no queue. The payload is `argument`.
+  template <class Argument>
+  void run_unqueued(label name, job_function function, Argument* argument) noexcept {
+    struct {
+      job header;
+      Argument* payload;
+    } made{{function, name, stats_.posts().note(name)}, argument};
+    run(made.header);
+  }
+
+  /// Whether a job has ended, and no user code will run before the next is chosen.
+  [[nodiscard]] bool is_between_jobs() const noexcept { return is_handing_on_; }
+  [[nodiscard]] std::uint64_t slices_used_up() const noexcept { return slices_used_up_; }
+
   /// False, without running `call`, if such runs are already nested too deeply.
   bool run_nested(label name, void (*call)(void*), void* argument) noexcept;
 
@@ -93,6 +107,8 @@ class worker : public runner {
   executor_core& core_;
   std::int32_t budget_granted_ = 0;
   unsigned nesting_ = 0;
+  bool is_handing_on_ = false;
+  std::uint64_t slices_used_up_ = 0;
   recorder stats_;
 };
 

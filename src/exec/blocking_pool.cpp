@@ -10,6 +10,7 @@
 #include <fmt/format.h>
 
 #include "core/executor_core.hpp"
+#include "core/level_picker.hpp"
 #include "exec/boxed_jobs.hpp"
 #include "exec/services.hpp"
 
@@ -44,15 +45,12 @@ class blocking_core final : public executor_core {
   }
 
   timer_service& timers() override {
-    if (timer_service* known = timers_.load()) return *known;
-    timer_service& shared = service_loop().core().timers();
-    {
+    if (!timers_.are_in_use()) {
       // An expiring timer has nobody to tell that no thread could be started for it.
       const std::scoped_lock lock{mutex_};
       if (threads_ == 0 && !has_ended_) add_searcher();
     }
-    timers_.store(&shared);
-    return shared;
+    return timers_.get();
   }
 
   task_list& tasks(std::uint16_t /*list_index*/) noexcept override { return tasks_; }
@@ -88,7 +86,7 @@ class blocking_core final : public executor_core {
     if (jobs_.size() >= searching_) add_searcher();
     boxed_job* const box = boxed_job::make(request.size);
     place_job(&box->header, request, posts_.note(request.name, request.starts_task, request.due) + flags);
-    jobs_.push(*box, request.level);
+    jobs_.push(*box, index_of(request.level));
     return true;
   }
 
@@ -129,11 +127,12 @@ class blocking_core final : public executor_core {
     std::unique_lock lock{mutex_};
     --searching_;
     while (!has_ended_ && threads_ <= max_threads_) {
-      if (boxed_job* next = jobs_.pop()) {
+      if (jobs_.size() != 0) {
+        boxed_job& next = jobs_.pop(picker_.pick(jobs_.occupied()));
         ++busy_;
         lock.unlock();
         own.runner.stats().resume();
-        next->run_and_free(own.runner);
+        next.run_and_free(own.runner);
         own.runner.stats().go_idle();
         lock.lock();
         --busy_;
@@ -184,7 +183,7 @@ class blocking_core final : public executor_core {
   }
 
   void begin_stop() noexcept override {
-    if (timer_service* used = timers_.load()) used->discard_for(*this);
+    timers_.discard_for(*this);
     tasks_.close();
     const std::scoped_lock lock{mutex_};
     is_wound_down_ = true;
@@ -221,11 +220,12 @@ class blocking_core final : public executor_core {
   }
 
   const time_span keep_alive_;
-  std::atomic<timer_service*> timers_{nullptr};
+  borrowed_timers timers_;
   task_list tasks_{task_list::sharing::many_threads};
 
   mutable std::mutex mutex_;
   boxed_jobs jobs_;
+  level_picker picker_;
   post_log posts_{row_table::use::posting};
   std::vector<std::unique_ptr<seat>> seats_;
   intrusive_list<seat> idle_;

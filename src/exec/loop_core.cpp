@@ -2,7 +2,6 @@
 
 #include <array>
 #include <chrono>
-#include <exception>
 
 #include <heddle/exec/cpus.hpp>
 
@@ -22,31 +21,19 @@ loop_core::loop_core(std::string name, const loop_options& options)
       worker_{*this, {.tasks = &tasks_, .time_slice = loop_time_slice, .own_queues = &own_}} {}
 
 void loop_core::start_threads() {
-  thread_gate opened;
-  std::exception_ptr error;
-  thread_ = start_thread(name(), [this, &opened, &error, self = executor{*this}] {
-    opened_driver io;
-    try {
-      io = open_driver(backend_);
-    } catch (...) {
-      error = std::current_exception();
-    }
-    if (io.instance) {
-      backend_ = io.instance->kind();
-      backend_note_ = std::move(io.fallback_reason);
-    }
-    opened.open();
-    if (!io.instance) return;
-    this_driver = io.instance.get();
-    run(*io.instance);
+  const auto open = [this] {
+    opened_driver opened = open_driver(backend_);
+    backend_ = opened.instance->kind();
+    backend_note_ = std::move(opened.fallback_reason);
+    driver_ = std::move(opened.instance);
+  };
+  thread_ = start_prepared_thread(name(), open, [this, self = executor{*this}] {
+    this_driver = driver_.get();
+    run(*driver_);
     this_driver = nullptr;
-    io.instance.reset();
+    driver_.reset();
     mark_ended();
   });
-  opened.wait();
-  if (!error) return;
-  thread_.join();
-  std::rethrow_exception(error);
 }
 
 std::vector<std::thread> loop_core::take_threads() {

@@ -48,6 +48,7 @@ class loop_core final : public executor_core {
 
   // The loop's thread only.
   alignas(cache_line) local_queues own_;
+  std::unique_ptr<driver> driver_;
   level_picker picker_;
   unsigned inbox_goes_first_ = 0;  ///< A bit for each level.
   spin_policy spinning_;

@@ -25,6 +25,11 @@ Executor& per_process(const char* name) {
 
 loop& detail::service_loop() { return per_process<loop>("heddle-io"); }
 
+detail::timer_service& detail::borrowed_timers::get() {
+  if (!are_in_use()) service_.store(&service_loop().core().timers());
+  return *service_.load();
+}
+
 blocking_pool& default_blocking_pool() { return per_process<blocking_pool>("heddle-blocking"); }
 
 }  // namespace heddle

@@ -29,6 +29,10 @@ void append_heading(std::string& table, const executor_stats& executor) {
   fmt::format_to(std::back_inserter(table), "{} ({}, {}): lag {}, queued {}, cpu {}, tasks {} live of {}, errors {}\n",
                  escaped(executor.name), executor.kind, detail, readable(executor.lag), executor.queue_depth,
                  readable(executor.cpu_time), executor.tasks_live, executor.tasks_created, executor.errors);
+  if (executor.steals != 0) {
+    fmt::format_to(std::back_inserter(table), "  steals {}, across nodes {}\n", executor.steals,
+                   executor.steals_across_nodes);
+  }
   if (!executor.backend_note.empty()) fmt::format_to(std::back_inserter(table), "  {}\n", executor.backend_note);
 }
 

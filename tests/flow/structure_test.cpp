@@ -36,10 +36,13 @@ class structure : public ::testing::TestWithParam<std::string> {
   std::atomic<bool> has_begun = false;
   loop io{"io"};
   blocking_pool threads{"threads", {.max_threads = 3}};
-  executor where = GetParam() == "loop" ? executor{io} : executor{threads};
+  pool cpu{"cpu", {.threads = GetParam() == "pool_of_one" ? 1 : 3}};
+  executor where = GetParam() == "loop"            ? executor{io}
+                   : GetParam() == "blocking_pool" ? executor{threads}
+                                                   : executor{cpu};
 };
 
-INSTANTIATE_TEST_SUITE_P(on, structure, ::testing::Values("loop", "blocking_pool"),
+INSTANTIATE_TEST_SUITE_P(on, structure, ::testing::Values("loop", "blocking_pool", "pool", "pool_of_one"),
                          [](const auto& test) { return test.param; });
 
 TEST_P(structure, when_all_gives_results_in_argument_order) {
@@ -284,6 +287,7 @@ TEST_P(structure, shielded_clean_up_may_do_anything_while_the_executor_stops) {
   ASSERT_TRUE(eventually([&] { return has_begun.load(); }));
   io.stop();
   threads.stop();
+  cpu.stop();
   EXPECT_EQ(steps, 5);
   EXPECT_THROW(handle.get(), task_cancelled);
 }

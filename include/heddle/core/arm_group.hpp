@@ -52,6 +52,7 @@ class arm_group final : public operation, pinned {
   }
 
   void cancel_arms() noexcept;
+  [[nodiscard]] std::span<arm> arms() const noexcept { return arms_; }
   [[nodiscard]] fiber& parent() const noexcept { return waiting_fiber(); }
 
  private:

@@ -39,6 +39,7 @@ struct fiber : pinned {
   bool holds_parent = false;  ///< An arm that has run without a break since its group began.
   bool interrupted = false;   ///< The last operation ended by cancellation.
   std::uint8_t slices_since_cancel = 0;
+  std::uint8_t domain = any_domain;  ///< On a pool, the NUMA node whose workers should run it.
   fiber_state state;
 };
 

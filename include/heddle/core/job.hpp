@@ -40,6 +40,7 @@ struct job_request {
   label name;
   priority level;
   admission terms;
+  std::uint8_t domain = any_domain;
   bool starts_task = false;
   std::int64_t due = 0;  ///< When the job should have been queued, in clock ticks; zero for now.
 };

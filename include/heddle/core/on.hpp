@@ -22,6 +22,8 @@ struct on_options {
   heddle::when_full when_full = when_full::wait;
   /// On cancellation, return at once and leave the work running. It must then borrow nothing from the caller.
   bool abandon_on_cancel = false;
+  const void* near = nullptr;  ///< As in `spawn_options`.
+  std::optional<unsigned> node{};
 };
 
 namespace detail {

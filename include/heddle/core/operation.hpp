@@ -58,7 +58,19 @@ class operation {
 /// Whether the calling task has been cancelled and is not shielded. False outside a task.
 [[nodiscard]] bool is_cancelled() noexcept;
 
+/// The calling task's priority; normal outside a task.
+[[nodiscard]] inline priority current_priority() noexcept {
+  const detail::runner* const here = detail::this_runner;
+  return here != nullptr && here->current != nullptr ? here->current->level : priority::normal;
+}
+
 namespace detail {
+
+inline void throw_if_cancelled() {
+  if (this_runner->current->is_cancelled()) [[unlikely]] {
+    throw_cancelled();
+  }
+}
 
 /// Runs an operation to its end. `await_resume` tells whether it happened, and does not throw on cancellation.
 /// An operation that ends at once, in whichever way, still counts against the task's time slice.

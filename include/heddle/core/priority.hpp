@@ -9,6 +9,7 @@ namespace heddle {
 enum class priority : std::uint8_t { high, normal, low };
 
 namespace detail {
+inline constexpr std::uint8_t any_domain = 0xFF;
 inline constexpr std::size_t priority_count = 3;
 constexpr std::size_t index_of(priority level) noexcept { return static_cast<std::size_t>(level); }
 }  // namespace detail

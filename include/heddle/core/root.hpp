@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <stop_token>
 #include <type_traits>
 #include <utility>
@@ -12,6 +13,12 @@
 #include <heddle/core/work.hpp>
 
 namespace heddle::detail {
+
+/// Where on a pool with pinned workers a task should run.
+struct work_place {
+  const void* near;
+  std::optional<unsigned> node;
+};
 
 /// A fiber that was handed to an executor, with its work and its result. `join_state` says who destroys it.
 class root : public fiber, public list_link, public block_allocated_object {
@@ -33,6 +40,10 @@ class root : public fiber, public list_link, public block_allocated_object {
   void follow(bool is_parent_in_cleanup) noexcept {
     follows_parent = true;
     in_cleanup = is_parent_in_cleanup;
+  }
+  /// Before `submit_to`. Throws `std::invalid_argument` for an unknown node.
+  void place(const executor_core& target, const work_place& wanted) {
+    if (wanted.near != nullptr || wanted.node) domain = domain_for(target, wanted);
   }
   /// For a root that ended without a value. True if it failed, false if it was cancelled.
   bool settle_failure() noexcept;
@@ -56,6 +67,7 @@ class root : public fiber, public list_link, public block_allocated_object {
   bool is_result_taken = false;
 
  private:
+  static std::uint8_t domain_for(const executor_core& target, const work_place& wanted);
   void destroy() noexcept;
 };
 

@@ -8,6 +8,8 @@
 
 namespace heddle::detail {
 
+class fork_site;
+
 /// Changes at each beat of the ticker thread.
 extern std::atomic<std::uint32_t> current_tick;
 
@@ -39,6 +41,7 @@ struct runner : pinned {
   fiber* current = nullptr;
   promise_base* next = nullptr;
   arm_group* forked = nullptr;
+  fork_site* forks = nullptr;  ///< Null except on a pool.
   std::int32_t budget = 0;
   std::uint32_t tick_seen = 0;
   step pending = step::finish;

@@ -47,15 +47,25 @@ struct [[nodiscard("nothing yields until this is awaited")]] yield_operation : d
 
   yield_operation awaiter() const noexcept { return *this; }
   void suspend(detail::promise_base& frame) noexcept { detail::this_runner->suspend(frame, detail::step::yield); }
-  void await_resume() {
-    if (detail::this_runner->current->is_cancelled()) [[unlikely]] {
-      detail::throw_cancelled();
-    }
-  }
+  void await_resume() { detail::throw_if_cancelled(); }
 };
 
 /// Sends the task to the back of its executor's queue. Throws `cancelled` if it has been.
 inline yield_operation yield() noexcept { return {}; }
+
+/// The operation that `checkpoint` returns.
+struct [[nodiscard("nothing is checked until this is awaited")]] checkpoint_operation
+    : detail::task_awaiter<checkpoint_operation> {
+  using heddle_awaitable = void;
+
+  checkpoint_operation awaiter() const noexcept { return *this; }
+  bool await_ready() noexcept { return detail::this_runner->spend(); }
+  void suspend(detail::promise_base& frame) noexcept { detail::this_runner->next = &frame; }
+  void await_resume() { detail::throw_if_cancelled(); }
+};
+
+/// For long computations: gives way only if the task's time slice is used up. Throws `cancelled` if it has been.
+inline checkpoint_operation checkpoint() noexcept { return {}; }
 
 /// Ticks at a fixed rate, first one period after it is made. After a stall one tick comes at once, and the next a
 /// whole period later. For one task at a time.

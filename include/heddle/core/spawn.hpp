@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <source_location>
 #include <utility>
 
@@ -84,15 +85,20 @@ class join_handle {
 };
 
 struct spawn_options {
-  label name{};  ///< Default: the call site.
-  heddle::priority priority = priority::normal;
+  label name{};                                ///< Default: the call site.
+  std::optional<heddle::priority> priority{};  ///< Default: that of the calling task, if any, else normal.
+  /// On a pool with pinned workers: run on the NUMA node that holds this address, unless all workers there are busy.
+  const void* near = nullptr;
+  std::optional<unsigned> node{};  ///< The same for a node by number. Throws `std::invalid_argument` if unknown.
 };
 
 /// Starts `work` on `where`, apart from the caller: cancelling the caller does not reach it. Any thread.
 template <class Work>
 join_handle<detail::work_result<Work>> spawn(const executor& where, Work&& work, const spawn_options& options = {},
                                              std::source_location site = std::source_location::current()) {
-  auto root = detail::make_root(std::forward<Work>(work), options.name.value_or(site), options.priority);
+  auto root = detail::make_root(std::forward<Work>(work), options.name.value_or(site),
+                                options.priority ? *options.priority : current_priority());
+  root->place(where.core(), {options.near, options.node});
   root->submit_to(where.core(), detail::admission::unless_stopping);
   return join_handle{std::move(root)};
 }

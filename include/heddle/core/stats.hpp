@@ -48,6 +48,8 @@ struct executor_stats {
   std::uint64_t queue_depth = 0;
   std::uint64_t tasks_created = 0;
   std::uint64_t tasks_live = 0;
+  std::uint64_t steals = 0;  ///< On a pool: how often a worker took work from another.
+  std::uint64_t steals_across_nodes = 0;
   std::uint64_t errors = 0;             ///< Reports to `on_error`.
   std::vector<handler_stats> handlers;  ///< Longest total run time first.
 };

@@ -118,7 +118,7 @@ class [[nodiscard("a task does nothing until it is awaited or spawned")]] task {
     }
   }
 
-  detail::task_run run_into(detail::outcome<T>& result) { return {.child = &launch(result)}; }
+  detail::task_run run_into(detail::outcome<T>& result) { return {{}, &launch(result)}; }
 
   /// Marks a wrapper that starts even in a task that has long been cancelled.
   task&& essential(std::source_location site = std::source_location::current()) && noexcept {

@@ -15,12 +15,6 @@
 // What `when_all` and `when_any` share. `Results` says when to cancel, and what to make of the outcomes.
 namespace heddle::detail {
 
-inline void throw_if_cancelled() {
-  if (this_runner->current->is_cancelled()) [[unlikely]] {
-    throw_cancelled();
-  }
-}
-
 template <class Results, class T>
 using arm_result = decltype(Results::take(std::declval<outcome<T>&>()));
 

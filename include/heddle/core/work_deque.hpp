@@ -1,0 +1,127 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <utility>
+
+#include <heddle/core/atomic.hpp>
+#include <heddle/core/compiler.hpp>
+
+namespace heddle::detail {
+
+/// A growing deque of pointers that one thread owns and any may steal from (Chase and Lev's algorithm).
+///
+/// 1. Only the owner calls `reserve`, `push` and `pop`, and only it writes `bottom_`, the slots and `ring_`.
+/// 2. `top_` only rises, by compare-and-swap. Whoever raises it past an index has the item that it read there before.
+/// 3. `pop` lowers `bottom_` and then reads `top_`; a thief reads them the other way round. All four are sequentially
+///    consistent, so they cannot both take an item, except the last, for which they race on `top_`.
+/// 4. Stealing several items at once would break rule 3, so it is only for a deque that is never popped.
+/// 5. An outgrown ring is kept until the deque dies, since a thief may still be reading it.
+template <class Item>
+class work_deque : pinned {
+ public:
+  /// `capacity` is a power of two.
+  explicit work_deque(std::size_t capacity = 64) { install(std::make_unique<ring>(capacity)); }
+
+  [[nodiscard]] bool has_room(std::size_t count) const noexcept {
+    return bottom_.load(relaxed) + static_cast<index>(count) <= room_until_;
+  }
+
+  /// Makes `has_room(count)` true. Throws `std::bad_alloc`.
+  [[gnu::noinline]] void reserve(std::size_t count) {
+    const index top = top_.load(acquire);  // Thieves are done with the slots below this.
+    const index bottom = bottom_.load(relaxed);
+    const auto needed = static_cast<std::size_t>(bottom - top) + count;
+    if (needed > mask_ + 1) {
+      std::size_t capacity = 2 * (mask_ + 1);
+      while (capacity < needed) capacity *= 2;
+      auto grown = std::make_unique<ring>(capacity);
+      for (index at = top; at < bottom; ++at) grown->at(at).store(slot(at).load(relaxed), relaxed);
+      install(std::move(grown));
+    }
+    room_until_ = top + static_cast<index>(mask_ + 1);
+  }
+
+  /// Pushes `item_at(0)` to `item_at(count - 1)`, for which there is room. An owner that goes on to look for sleeping
+  /// thieves needs `Order` to be `seq_cst`.
+  template <auto Order = release, class ItemAt>
+  void push(std::size_t count, ItemAt item_at) noexcept {
+    const index bottom = bottom_.load(relaxed);
+    for (std::size_t i = 0; i < count; ++i) slot(bottom + static_cast<index>(i)).store(item_at(i), relaxed);
+    bottom_.store(bottom + static_cast<index>(count), Order);
+  }
+
+  /// The newest item, or null.
+  Item* pop() noexcept {
+    const index last = bottom_.load(relaxed) - 1;
+    bottom_.store(last, seq_cst);
+    index top = top_.load(seq_cst);
+    if (top < last) [[likely]] {
+      return slot(last).load(relaxed);
+    }
+    const bool is_won = top == last && top_.compare_exchange_strong(top, top + 1, seq_cst, relaxed);
+    bottom_.store(last + 1, release);
+    return is_won ? slot(last).load(relaxed) : nullptr;
+  }
+
+  /// Takes the oldest half, but at most `most` (rule 4), into `taken`. Returns how many: zero only if it was empty.
+  std::size_t steal(Item** taken, std::size_t most) noexcept {
+    for (index top = top_.load(seq_cst);;) {
+      const index size = bottom_.load(seq_cst) - top;
+      if (size <= 0) return 0;
+      const auto half = static_cast<std::size_t>((size + 1) / 2);
+      const std::size_t count = half < most ? half : most;
+      ring& source = *ring_.load(acquire);
+      for (std::size_t i = 0; i < count; ++i) taken[i] = source.at(top + static_cast<index>(i)).load(relaxed);
+      if (top_.compare_exchange_strong(top, top + static_cast<index>(count), seq_cst, seq_cst)) return count;
+    }
+  }
+
+  /// The oldest item, or null.
+  Item* steal() noexcept {
+    Item* taken = nullptr;
+    return steal(&taken, 1) != 0 ? taken : nullptr;
+  }
+
+  [[nodiscard]] bool empty() const noexcept { return top_.load(seq_cst) >= bottom_.load(seq_cst); }
+
+  /// Changes whenever the oldest item is taken.
+  [[nodiscard]] std::int64_t taken_count() const noexcept { return top_.load(relaxed); }
+
+ private:
+  using index = std::int64_t;
+
+  struct ring {
+    explicit ring(std::size_t capacity) : mask{capacity - 1}, slots{new atomic<Item*>[capacity]} {
+      for (std::size_t i = 0; i < capacity; ++i) slots[i].store(nullptr, relaxed);
+    }
+    atomic<Item*>& at(index position) noexcept { return slots[static_cast<std::size_t>(position) & mask]; }
+
+    std::size_t mask;
+    std::unique_ptr<atomic<Item*>[]> slots;  // NOLINT(modernize-avoid-c-arrays)
+    std::unique_ptr<ring> outgrown;
+  };
+
+  atomic<Item*>& slot(index position) noexcept { return slots_[static_cast<std::size_t>(position) & mask_]; }
+
+  void install(std::unique_ptr<ring> next) noexcept {
+    next->outgrown = std::move(rings_);
+    rings_ = std::move(next);
+    slots_ = rings_->slots.get();
+    mask_ = rings_->mask;
+    ring_.store(rings_.get(), release);
+  }
+
+  // One cache line: the owner reads `top_` at every pop, so parting it from `bottom_` would save no traffic.
+  atomic<index> top_{0};
+  atomic<index> bottom_{0};
+  atomic<ring*> ring_{nullptr};
+  // The owner's.
+  index room_until_ = 0;
+  atomic<Item*>* slots_ = nullptr;
+  std::size_t mask_ = 0;
+  std::unique_ptr<ring> rings_;
+};
+
+}  // namespace heddle::detail
