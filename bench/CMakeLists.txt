@@ -14,6 +14,7 @@ add_executable(
   loop/heddle.cpp
   rows.cpp
   tcp/asio.cpp
+  tcp/heddle.cpp
   tcp/load.cpp
   tcp/raw.cpp)
 target_include_directories(heddle-bench PRIVATE .)

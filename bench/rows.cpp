@@ -16,8 +16,16 @@ std::vector<row> all_rows() {
       {"spawn", "ns/task", heddle_side::spawn, "Asio", asio_side::spawn, times_better(10)},
       {"yield", "ns/yield", heddle_side::yield, "Asio", asio_side::yield, times_better(6)},
       {"parked", "bytes/task", heddle_side::parked, "Asio", asio_side::parked, share_of_peer(0.5)},
+      {"tcp-user", "ns/request", user_cpu_of(heddle_side::echo_on_default_backend), "Asio",
+       user_cpu_of(asio_side::echo), times_better(5)},
+      {"tcp-total/io_uring", "ns/request", total_cpu_of(heddle_side::echo_on_io_uring), "raw io_uring",
+       total_cpu_of(raw_side::echo_on_io_uring), share_of_peer(1.08)},
+      {"tcp-total/epoll", "ns/request", total_cpu_of(heddle_side::echo_on_epoll), "raw epoll",
+       total_cpu_of(raw_side::echo_on_epoll), share_of_peer(1.08)},
       {"isolation", "us at p99", heddle_side::isolation_on_lanes, "one loop", heddle_side::isolation_on_one_loop,
        times_better(100)},
+      {"compile", "ms", compile_time_of("heddle_echo.cpp"), "Asio", compile_time_of("asio_echo.cpp"),
+       share_of_peer(0.5)},
   };
 }
 
