@@ -9,7 +9,7 @@ namespace bench {
 std::vector<row> all_rows() {
   return {
       {"post-local", "ns/post", heddle_side::post_local, "Asio", asio_side::post_local, times_better(2)},
-      {"post-remote", "ns/post", heddle_side::post_remote, "Asio", asio_side::post_remote, times_better(5)},
+      {"post-remote", "ns/post", heddle_side::post_remote, "Asio", asio_side::post_remote, times_better(5), 9},
       {"round-trip", "ns/trip", heddle_side::round_trip, "Asio", asio_side::round_trip, times_better(10)},
       {"light-load", "ns CPU/post", heddle_side::light_load, "Asio", asio_side::light_load, share_of_peer(1.25)},
       {"timers", "ns/timer", heddle_side::timers, "Asio", asio_side::timers, times_better(8)},
@@ -19,9 +19,9 @@ std::vector<row> all_rows() {
       {"tcp-user", "ns/request", user_cpu_of(heddle_side::echo_on_default_backend), "Asio",
        user_cpu_of(asio_side::echo), times_better(5)},
       {"tcp-total/io_uring", "ns/request", total_cpu_of(heddle_side::echo_on_io_uring), "raw io_uring",
-       total_cpu_of(raw_side::echo_on_io_uring), share_of_peer(1.08)},
+       total_cpu_of(raw_side::echo_on_io_uring), share_of_peer(1.08), 15},
       {"tcp-total/epoll", "ns/request", total_cpu_of(heddle_side::echo_on_epoll), "raw epoll",
-       total_cpu_of(raw_side::echo_on_epoll), share_of_peer(1.08)},
+       total_cpu_of(raw_side::echo_on_epoll), share_of_peer(1.08), 15},
       {"isolation", "us at p99", heddle_side::isolation_on_lanes, "one loop", heddle_side::isolation_on_one_loop,
        times_better(100)},
       {"compile", "ms", compile_time_of("heddle_echo.cpp"), "Asio", compile_time_of("asio_echo.cpp"),

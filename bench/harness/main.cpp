@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstdio>
 #include <fstream>
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -19,7 +20,7 @@ struct settings {
   std::vector<std::string> filters;
   std::string json_path;
   std::string only_side;
-  std::size_t repetitions = 5;
+  std::optional<std::size_t> repetitions;
   effort amount;
 };
 
@@ -39,7 +40,7 @@ std::vector<row> select_rows(const std::vector<std::string>& filters) {
 
 void run_one_side(const settings& chosen) {
   for (const row& each : select_rows(chosen.filters)) {
-    for (std::size_t i = 0; i < chosen.repetitions; ++i) {
+    for (std::size_t i = 0; i < chosen.repetitions.value_or(each.repetitions); ++i) {
       const double cost = take_sample(chosen.only_side == "heddle" ? each.heddle : each.peer, chosen.amount);
       fmt::print("{} {:.2f} {}\n", each.name, cost, each.unit);
     }
@@ -59,7 +60,7 @@ bool run_comparisons(const settings& chosen) {
   print_table_heading();
   for (const row& each : rows) {
     try {
-      results.push_back(compare(each, chosen.amount, chosen.repetitions));
+      results.push_back(compare(each, chosen.amount, chosen.repetitions.value_or(each.repetitions)));
       print_table_line(results.back());
     } catch (const std::runtime_error& error) {
       fmt::print("{} FAILED: {}\n", each.name, error.what());
@@ -82,9 +83,9 @@ int main(int argc, char** argv) try {
   app.add_option("rows", chosen.filters, "Run only the rows whose names start with one of these")
       ->transform([](const std::string& filter) { return CLI::detail::to_lower(filter); });
   auto* json = app.add_option("--json", chosen.json_path, "Also write every sample to this file")->type_name("FILE");
-  auto* repetitions = app.add_option("--repetitions", chosen.repetitions, "Samples of each side")
-                          ->check(CLI::Range(1, 1000))
-                          ->capture_default_str();
+  auto* repetitions =
+      app.add_option("--repetitions", chosen.repetitions, "Samples of each side; five or more by default")
+          ->check(CLI::Range(1, 1000));
   auto* scale = app.add_option("--scale", chosen.amount.scale, "Multiply the work in each sample")
                     ->check(CLI::Range(0.01, 100.0));
   app.add_option("--only", chosen.only_side, "Print the samples of one side, as for a profiler")

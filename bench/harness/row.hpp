@@ -45,6 +45,7 @@ struct row {
   std::string peer_name;
   sampler peer;
   target goal;
+  std::size_t repetitions = 5;  ///< Samples of each side; more where they are noisy and cheap.
 };
 
 std::vector<row> all_rows();

@@ -119,7 +119,7 @@ sampler user_cpu_of(echo_server server) {
 
 sampler total_cpu_of(echo_server server) {
   return [server](effort amount) {
-    return cpu_each_request(server, [] { return cpu_time(CLOCK_PROCESS_CPUTIME_ID); }, amount.time(400ms));
+    return cpu_each_request(server, [] { return cpu_time(CLOCK_PROCESS_CPUTIME_ID); }, amount.time(150ms));
   };
 }
 
