@@ -32,3 +32,6 @@
 #include <heddle/io/udp.hpp>
 #include <heddle/io/unix_socket.hpp>
 #include <heddle/observe/snapshot.hpp>
+#include <heddle/observe/stall.hpp>
+#include <heddle/observe/tasks.hpp>
+#include <heddle/observe/trace.hpp>

@@ -103,6 +103,10 @@ void executor_core::set_max_queued(std::size_t limit) noexcept {
   }
 }
 
+void executor_core::resize(std::size_t /*threads*/) {
+  throw std::invalid_argument{fmt::format("heddle: {:?} is a loop, which always has one thread", name_)};
+}
+
 std::exception_ptr executor_core::stopped_error() const noexcept {
   try {
     return std::make_exception_ptr(executor_stopped{fmt::format("executor {:?} has stopped taking work", name_)});
@@ -120,6 +124,7 @@ executor_stats executor_core::stats() const {
   require_not_inherited();
   executor_stats stats;
   stats.name = name_;
+  stats.max_queued = limit_.get();
   stats.errors = errors_.load(std::memory_order_relaxed);
   stats_builder figures;
   describe(stats, figures);

@@ -68,6 +68,9 @@ class executor_core : public list_link, pinned {
 
   virtual timer_service& timers() = 0;
   virtual task_list& tasks(std::uint16_t list_index) noexcept = 0;
+  [[nodiscard]] virtual std::size_t task_list_count() const noexcept { return 1; }
+  /// Throws `std::invalid_argument` unless it is some kind of pool.
+  virtual void resize(std::size_t threads);
   [[nodiscard]] virtual std::uint8_t domain_for(const work_place& /*place*/) const { return any_domain; }
   /// Whether its threads are meant for blocking calls.
   [[nodiscard]] virtual bool may_block() const noexcept { return false; }

@@ -30,7 +30,15 @@ duration_stats histogram::summary() const noexcept {
     return nanoseconds{std::min(middle_of(bucket), max_.get())};
   };
   const auto total = std::min<std::uint64_t>(total_.get(), std::numeric_limits<std::int64_t>::max());
-  return {nanoseconds{total}, nanoseconds{max_.get()}, quantile(500), quantile(900), quantile(990), quantile(999)};
+  duration_stats figures{nanoseconds{total}, nanoseconds{max_.get()}, quantile(500), quantile(900),
+                         quantile(990),      quantile(999),           count};
+
+  bucket = below = 0;
+  for (std::size_t i = 0; i < figures.buckets.size(); ++i) {
+    while (middle_of(bucket) <= duration_stats::bucket_bounds[i]) below += buckets_[bucket++].get();
+    figures.buckets[i] = below;
+  }
+  return figures;
 }
 
 }  // namespace heddle::detail

@@ -24,6 +24,7 @@ class histogram {
   void add_to_total(std::int64_t duration) noexcept { total_.add(static_cast<std::uint64_t>(duration)); }
 
   void merge(const histogram& other) noexcept;
+  [[nodiscard]] std::int64_t total() const noexcept { return static_cast<std::int64_t>(total_.get()); }
   [[nodiscard]] duration_stats summary() const noexcept;
 
  private:

@@ -61,6 +61,9 @@ class recorder : pinned {
   /// Any thread.
   [[nodiscard]] std::int64_t cpu_time() const noexcept;
 
+  /// Any thread. The last reading of the clock, or zero while idle. It stands still only during a long run.
+  [[nodiscard]] std::int64_t busy_since() const noexcept { return busy_since_.get(); }
+
  private:
   void begin_timed(row& counts, std::int64_t stamp) noexcept;
   void end_timed() noexcept;
@@ -86,6 +89,14 @@ class recorder : pinned {
   clockid_t cpu_clock_{};
   bool has_thread_ = false;
   std::int64_t cpu_of_past_threads_ = 0;
+
+ public:
+  /// Written by the watchdog; any thread may read it.
+  struct {
+    shared_value<int> thread_id;
+    shared_value<std::uint64_t> stalls;
+    shared_value<std::int64_t> stalled_since;  ///< `busy_since` in the latest stall.
+  } watch;
 };
 
 }  // namespace heddle::detail

@@ -17,13 +17,26 @@ namespace detail {
 
 void stats_builder::add_thread(const recorder& thread, bool is_running) {
   if (is_running) lag_ = lag_ < 0 ? thread.lag() : std::min(lag_, thread.lag());
-  cpu_time_ += thread.cpu_time();
   const row* const running = thread.current();
+  thread_stats& own = threads_.emplace_back();
+  own.id = thread.watch.thread_id.get();
+  own.lag = std::chrono::nanoseconds{thread.lag()};
+  own.cpu_time = std::chrono::nanoseconds{thread.cpu_time()};
+  own.stalls = thread.watch.stalls.get();
+  if (const std::int64_t since = thread.busy_since(); since != 0) {
+    own.is_stalled = since == thread.watch.stalled_since.get();
+    if (running != nullptr) {
+      own.running = running->name.text();
+      own.busy_time = clock::now() - time_at(since);
+    }
+  }
   for (const row* counts = thread.rows().newest(); counts != nullptr; counts = counts->older) {
     if (counts->count.get() == 0 && counts->tasks_ended.get() == 0) continue;
     totals& sum = totals_[counts->name.text()];
     sum.counts.running += counts == running ? 1 : 0;
     sum.counts.count += counts->count.get();
+    own.runs += counts->count.get();
+    own.busy_time += std::chrono::nanoseconds{counts->timings->run.total()};
     sum.counts.failed += counts->failed.get();
     sum.tasks_ended += counts->tasks_ended.get();
     sum.timings.queue.merge(counts->timings->queue);
@@ -43,7 +56,14 @@ void stats_builder::add_posts(const row_table& rows) {
 
 void stats_builder::finish(executor_stats& stats) const {
   stats.lag = std::chrono::nanoseconds{std::max<std::int64_t>(lag_, 0)};
-  stats.cpu_time = std::chrono::nanoseconds{cpu_time_};
+  stats.per_thread = threads_;
+  for (const thread_stats& thread : threads_) {
+    stats.cpu_time += thread.cpu_time;
+    stats.stalls += thread.stalls;
+  }
+  stats.is_stuck =
+      std::ranges::any_of(threads_, &thread_stats::is_stalled) &&
+      std::ranges::all_of(threads_, [](const thread_stats& each) { return each.is_stalled || each.id == 0; });
   for (const auto& [name, sum] : totals_) {
     handler_stats& handler = stats.handlers.emplace_back(sum.counts);
     handler.name = name;

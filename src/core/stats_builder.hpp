@@ -2,6 +2,7 @@
 
 #include <map>
 #include <string>
+#include <vector>
 
 #include <heddle/core/stats.hpp>
 
@@ -31,7 +32,7 @@ class stats_builder {
 
   std::map<std::string, totals> totals_;
   std::int64_t lag_ = -1;
-  std::int64_t cpu_time_ = 0;
+  std::vector<thread_stats> threads_;
 };
 
 }  // namespace heddle::detail

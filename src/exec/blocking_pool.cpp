@@ -35,7 +35,7 @@ class blocking_core final : public executor_core {
     }
   }
 
-  void resize(std::size_t max_threads) {
+  void resize(std::size_t max_threads) override {
     const std::scoped_lock lock{mutex_};
     if (is_pinned_ && max_threads != 1) throw_misuse("an owned module lives on this pool, so it must keep one thread");
     max_threads_ = checked_size(max_threads);
@@ -212,6 +212,7 @@ class blocking_core final : public executor_core {
       const std::scoped_lock lock{mutex_};
       for (const auto& each : seats_) recorders.push_back(&each->runner.stats());
       stats.threads = threads_;
+      stats.max_threads = max_threads_;
       if (busy_ < max_threads_) figures.note_spare_thread();
     }
     stats.kind = "blocking_pool";

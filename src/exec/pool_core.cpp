@@ -162,6 +162,7 @@ std::vector<std::thread> pool_core::take_threads() {
 
 void pool_core::describe(executor_stats& stats, stats_builder& figures) const {
   stats.kind = "pool";
+  stats.max_threads = size();
   for (const auto& each : workers()) each->describe(stats, figures);
   for (const pool_domain& domain : domains_) figures.add_posts(domain.posts());
   const std::scoped_lock lock{mutex_};

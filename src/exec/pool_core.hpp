@@ -26,11 +26,12 @@ class pool_core final : public executor_core {
   pool_core(std::string name, const pool_options& options);
   ~pool_core() override;
 
-  void resize(std::size_t threads);
+  void resize(std::size_t threads) override;
   [[nodiscard]] std::size_t size() const noexcept { return size_.load(); }
 
   timer_service& timers() override { return timers_.get(); }
   task_list& tasks(std::uint16_t list_index) noexcept override;
+  [[nodiscard]] std::size_t task_list_count() const noexcept override { return workers().size(); }
   [[nodiscard]] bool pin_to_one_thread() noexcept override { return false; }
   [[nodiscard]] std::uint8_t domain_for(const work_place& place) const override;
 

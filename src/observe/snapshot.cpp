@@ -56,9 +56,16 @@ void append_handlers(std::string& table, const std::vector<handler_stats>& handl
 
 }  // namespace
 
+std::vector<executor> executors() { return detail::executor_core::all(); }
+
+void resize(const executor& resized, std::size_t threads) {
+  resized.core().require_not_inherited();
+  resized.core().resize(threads);
+}
+
 std::vector<executor_stats> snapshot() {
   std::vector<executor_stats> all;
-  for (const executor& each : detail::executor_core::all()) all.push_back(each.stats());
+  for (const executor& each : executors()) all.push_back(each.stats());
   return all;
 }
 
