@@ -1,6 +1,7 @@
 find_package(Boost 1.81 CONFIG REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
+find_package(TBB REQUIRED)
 
 # Only the files named heddle.cpp include Heddle, so a change to the library rebuilds no peer.
 add_executable(
@@ -12,6 +13,10 @@ add_executable(
   harness/report.cpp
   loop/asio.cpp
   loop/heddle.cpp
+  pool/asio.cpp
+  pool/heddle.cpp
+  pool/rows.cpp
+  pool/tbb.cpp
   rows.cpp
   tcp/asio.cpp
   tcp/heddle.cpp
@@ -22,7 +27,7 @@ target_compile_definitions(
   heddle-bench PRIVATE BENCH_COMPILER="${CMAKE_CXX_COMPILER}" BENCH_SOURCE_ROOT="${PROJECT_SOURCE_DIR}"
                        BENCH_BOOST_INCLUDE="${Boost_INCLUDE_DIRS}")
 target_link_libraries(heddle-bench PRIVATE heddle::heddle Boost::headers CLI11::CLI11 fmt::fmt
-                                           nlohmann_json::nlohmann_json PkgConfig::heddle_uring)
+                                           nlohmann_json::nlohmann_json PkgConfig::heddle_uring TBB::tbb)
 
 # The compile row builds these itself. This target gives clang-tidy their compile commands.
 add_library(heddle-bench-echo OBJECT EXCLUDE_FROM_ALL compile/asio_echo.cpp compile/heddle_echo.cpp)

@@ -1,13 +1,17 @@
 // The table of rows. To add one, write a sampler for each side and name them here.
+#include <algorithm>
+#include <iterator>
+
 #include "compile/timing.hpp"
 #include "harness/row.hpp"
 #include "loop/sides.hpp"
+#include "pool/sides.hpp"
 #include "tcp/echo.hpp"
 
 namespace bench {
 
 std::vector<row> all_rows() {
-  return {
+  std::vector<row> rows{
       {"post-local", "ns/post", heddle_side::post_local, "Asio", asio_side::post_local, times_better(2)},
       {"post-remote", "ns/post", heddle_side::post_remote, "Asio", asio_side::post_remote, times_better(5), 9},
       {"round-trip", "ns/trip", heddle_side::round_trip, "Asio", asio_side::round_trip, times_better(10)},
@@ -27,6 +31,8 @@ std::vector<row> all_rows() {
       {"compile", "ms", compile_time_of("heddle_echo.cpp"), "Asio", compile_time_of("asio_echo.cpp"),
        share_of_peer(0.5)},
   };
+  std::ranges::move(pool_rows(), std::back_inserter(rows));
+  return rows;
 }
 
 }  // namespace bench

@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <csignal>
 #include <cstdio>
@@ -35,6 +36,11 @@ double warm_nanoseconds_each(std::size_t operations, const std::function<void()>
   const auto start = wall_clock::now();
   work();
   return nanoseconds_each(wall_clock::now() - start, operations);
+}
+
+double p99_microseconds(std::vector<std::chrono::nanoseconds> delays) {
+  std::ranges::sort(delays);
+  return std::chrono::duration<double, std::micro>{delays[(delays.size() - 1) * 99 / 100]}.count();
 }
 
 std::chrono::nanoseconds cpu_time(clockid_t clock) {

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <ctime>
 #include <functional>
+#include <vector>
 
 namespace bench {
 
@@ -21,6 +22,8 @@ double nanoseconds_each(std::chrono::nanoseconds total, std::size_t operations);
 
 /// Runs `work`, which does `operations` things, once to warm up and once more against the clock.
 double warm_nanoseconds_each(std::size_t operations, const std::function<void()>& work);
+
+double p99_microseconds(std::vector<std::chrono::nanoseconds> delays);
 
 /// Reads a CPU-time clock, which is exact.
 std::chrono::nanoseconds cpu_time(clockid_t clock);

@@ -1,6 +1,5 @@
 #include <heddle/heddle.hpp>
 
-#include <algorithm>
 #include <chrono>
 #include <thread>
 #include <utility>
@@ -98,8 +97,7 @@ double heartbeat_delay(effort amount, bool shared) {
   auto delays = heddle::block_on(io, nodes.call([](heartbeat_module& module) { return module.delays; }));
   const auto answered = heddle::block_on(io, tables.call([](query_module& module) { return module.answered; }));
   expect(delays.size() == beats && answered == queries, "every heartbeat and every query is handled");
-  std::ranges::sort(delays);
-  return std::chrono::duration<double, std::micro>{delays[(beats - 1) * 99 / 100]}.count();
+  return p99_microseconds(std::move(delays));
 }
 
 }  // namespace
