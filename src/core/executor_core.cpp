@@ -123,6 +123,7 @@ void executor_core::report(label handler, std::exception_ptr error) noexcept {
 executor_stats executor_core::stats() const {
   require_not_inherited();
   executor_stats stats;
+  stats.id = id_;
   stats.name = name_;
   stats.max_queued = limit_.get();
   stats.errors = errors_.load(std::memory_order_relaxed);

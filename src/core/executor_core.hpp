@@ -100,6 +100,8 @@ class executor_core : public list_link, pinned {
   std::string name_;
 
   alignas(cache_line) std::atomic<std::size_t> references_{0};
+  static inline std::atomic<std::uint64_t> last_id_{0};
+  const std::uint64_t id_ = ++last_id_;
   std::atomic<std::uint64_t> errors_{0};
   std::atomic<bool> is_given_up_{false};  ///< A wait for its end has timed out.
   thread_gate ended_;

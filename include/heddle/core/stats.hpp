@@ -56,6 +56,7 @@ struct executor_stats {
   /// The row of that name; all zero if nothing has been posted under it.
   [[nodiscard]] handler_stats handler(std::string_view handler_name) const;
 
+  std::uint64_t id = 0;  ///< Unique in the process, which a name need not be.
   std::string name;
   std::string kind;          ///< "loop", "pool" or "blocking_pool".
   std::string backend;       ///< A loop's: "io_uring" or "epoll".
