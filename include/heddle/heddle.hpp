@@ -5,10 +5,15 @@
 #include <heddle/core/event.hpp>
 #include <heddle/core/executor.hpp>
 #include <heddle/core/failure.hpp>
+#include <heddle/core/generator.hpp>
 #include <heddle/core/on.hpp>
 #include <heddle/core/shield.hpp>
 #include <heddle/core/sleep.hpp>
 #include <heddle/core/spawn.hpp>
+#include <heddle/core/task_local.hpp>
+#include <heddle/core/this_task.hpp>
+#include <heddle/core/try_first.hpp>
+#include <heddle/core/wait_stats.hpp>
 #include <heddle/exec/blocking_pool.hpp>
 #include <heddle/exec/cpus.hpp>
 #include <heddle/exec/join.hpp>

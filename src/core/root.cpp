@@ -6,6 +6,7 @@
 
 #include <heddle/core/on.hpp>
 #include <heddle/core/spawn.hpp>
+#include <heddle/core/this_task.hpp>
 
 #include "core/executor_core.hpp"
 #include "core/worker.hpp"
@@ -77,6 +78,9 @@ void root::destroy() noexcept {
     if (!is_result_taken) home->report(name, std::move(result().error));
     home->drop();
   }
+  if (context.load(std::memory_order_relaxed) != nullptr) [[unlikely]] {
+    release_context(*this);
+  }
   delete this;
 }
 
@@ -132,6 +136,10 @@ bool child_run::start() {
   const fiber& parent = waiting_fiber();
   executor_core& target = ticket_.target();
   root_.level = options_.priority.value_or(parent.level);
+  if (task_context::current() != nullptr) [[unlikely]] {
+    root_.level = options_.priority.value_or(this_task::effective_priority());
+    inherit_context(root_);
+  }
   root_.is_retractable = true;
   if (parent.home == &target && !options_.abandon_on_cancel) root_.follow(parent.in_cleanup);
   root_.place(target, {options_.near, options_.node});

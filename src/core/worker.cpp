@@ -193,6 +193,7 @@ promise_base* worker::begin_group(arm_group& group) noexcept {
     child.home = parent.home;
     child.name = parent.name;
     child.group = &group;
+    child.context.store(parent.context.load(std::memory_order_relaxed), std::memory_order_relaxed);
     child.level = parent.level;
     child.in_cleanup = parent.in_cleanup;
     child.domain = parent.domain;

@@ -5,6 +5,7 @@
 #include <heddle/core/arm_group.hpp>
 #include <heddle/core/root.hpp>
 #include <heddle/core/runner.hpp>
+#include <heddle/core/task_context.hpp>
 
 #include "core/executor_core.hpp"
 #include "core/local_queues.hpp"
@@ -81,7 +82,13 @@ class worker : public runner {
 
   /// Queues a fiber that the caller holds, on the fiber's executor. Any thread.
   static void schedule(fiber& held, job_function function, label name, std::int64_t due = 0) noexcept;
-  static void resume(fiber& held, std::int64_t due = 0) noexcept { schedule(held, resume_job, held.name, due); }
+  static void resume(fiber& held, std::int64_t due = 0) noexcept {
+    if (held.context.load(std::memory_order_relaxed) != nullptr) [[unlikely]] {
+      resume_in_context(held, due);
+    } else {
+      schedule(held, resume_job, held.name, due);
+    }
+  }
 
   // The jobs that run fibers. Each one's payload is a `fiber*`.
   static std::size_t start_job(void* payload) noexcept;

@@ -1,5 +1,7 @@
 #include <heddle/flow/scope.hpp>
 
+#include <heddle/core/task_context.hpp>
+
 // The scope's lock guards its list of children. The body is the first child, and only a child adds others, so the list
 // is empty exactly once: the child that empties it completes the join, and no child touches the scope after leaving.
 namespace heddle {
@@ -34,6 +36,7 @@ void scope::start(detail::executor_core& where, detail::root& task, std::optiona
   task.name = task.name.value_or(parent_.name);
   task.level = level.value_or(parent_.level);
   task.always_starts = true;
+  if (detail::task_context::current() != nullptr) detail::inherit_context(task);
   if (is_at_home) task.follow(parent_.in_cleanup);
 
   auto* const entry = new child{*this, task, is_body};

@@ -9,6 +9,10 @@ namespace heddle {
 /// A flag that tasks can wait for. It stays set until `reset`. Any thread may call any member.
 class event {
  public:
+  event() = default;
+  /// With a name, its waits are counted in `wait_snapshot`.
+  explicit event(label name) : waiters_{name} {}
+
   class [[nodiscard("nothing waits until this is awaited")]] wait_operation final : public waiter {
    public:
     explicit wait_operation(event& awaited) noexcept : event_{awaited} {}

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 
 #include <heddle/core/compiler.hpp>
@@ -15,6 +16,7 @@ namespace heddle::detail {
 
 class arm_group;
 class executor_core;
+class task_context;
 struct promise_base;
 
 /// A chain of coroutine frames that await one another: the unit of scheduling and of cancellation.
@@ -33,6 +35,8 @@ struct fiber : pinned {
   promise_base* top = nullptr;   ///< The frame to resume.
   arm_group* group = nullptr;    ///< Null for a root.
   operation* waiting = nullptr;  ///< What to withdraw if the wait is cancelled.
+  /// Usually null. `task_context` says who may touch it.
+  std::atomic<task_context*> context{nullptr};
   priority level = priority::normal;
   bool in_cleanup = false;  ///< It or an ancestor is shielded, so its executor takes its work even while stopping.
   bool shielded = false;
