@@ -8,6 +8,7 @@ project(
 # Everything but the library is opt-in; the presets turn it on.
 option(HEDDLE_BUILD_TESTS "Build the tests" OFF)
 option(HEDDLE_TEST_PACKAGING "With the tests, test installing and embedding, which rebuilds the library" OFF)
+option(HEDDLE_TEST_MODELS "With the tests, model-check the lock-free code, which needs Relacy and no sanitizer" OFF)
 option(HEDDLE_BUILD_EXAMPLES "Build the examples" OFF)
 option(HEDDLE_BUILD_APPS "Build the reference server and its demo" OFF)
 option(HEDDLE_BUILD_BENCH "Build the benchmarks" OFF)

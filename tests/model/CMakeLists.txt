@@ -1,0 +1,16 @@
+# Runs the library's lock-free code under the Relacy model checker. It links none of the library, whose atomics differ.
+find_path(HEDDLE_RELACY_DIR relacy/relacy.hpp REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(heddle-model-tests ${sources})
+target_compile_features(heddle-model-tests PRIVATE cxx_std_20)
+target_compile_definitions(heddle-model-tests PRIVATE HEDDLE_ATOMICS_HEADER="model/atomics.hpp")
+# Relacy replaces only the unsized `delete`, and jumps between stacks, which a fortified `longjmp` refuses.
+target_compile_options(heddle-model-tests PRIVATE -fno-sized-deallocation -U_FORTIFY_SOURCE)
+target_include_directories(heddle-model-tests PRIVATE "${PROJECT_SOURCE_DIR}/include" "${PROJECT_SOURCE_DIR}/src"
+                                                      "${PROJECT_SOURCE_DIR}/tests")
+target_include_directories(heddle-model-tests SYSTEM PRIVATE "${HEDDLE_RELACY_DIR}")
+target_link_libraries(heddle-model-tests PRIVATE GTest::gtest_main)
+set_target_properties(heddle-model-tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+gtest_discover_tests(heddle-model-tests TEST_PREFIX model/ DISCOVERY_MODE PRE_TEST
+                     PROPERTIES TIMEOUT ${heddle_test_timeout})
