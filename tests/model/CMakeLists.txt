@@ -1,8 +1,8 @@
-# Runs the library's lock-free code under the Relacy model checker. It links none of the library, whose atomics differ.
+# Runs the library's lock-free code under the Relacy model checker. It cannot link the library, whose atomics differ.
 find_path(HEDDLE_RELACY_DIR relacy/relacy.hpp REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-add_executable(heddle-model-tests ${sources})
+add_executable(heddle-model-tests ${sources} "${PROJECT_SOURCE_DIR}/src/core/wait_queue.cpp")
 target_compile_features(heddle-model-tests PRIVATE cxx_std_20)
 target_compile_definitions(heddle-model-tests PRIVATE HEDDLE_ATOMICS_HEADER="model/atomics.hpp")
 # Relacy replaces only the unsized `delete`, and jumps between stacks, which a fortified `longjmp` refuses.

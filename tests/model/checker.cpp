@@ -1,9 +1,5 @@
 #include "model/checker.hpp"
 
-#include "core/platform.hpp"
-
-void heddle::detail::backoff::wait() noexcept { rl::yield(++rounds_, model::place()); }
-
 namespace heddle::model {
 namespace {
 
