@@ -11,6 +11,9 @@ target_include_directories(heddle-model-tests PRIVATE "${PROJECT_SOURCE_DIR}/inc
                                                       "${PROJECT_SOURCE_DIR}/tests")
 target_include_directories(heddle-model-tests SYSTEM PRIVATE "${HEDDLE_RELACY_DIR}")
 target_link_libraries(heddle-model-tests PRIVATE GTest::gtest_main)
+# The library's sources also call functions that no scenario reaches. One that is reached ends its test, by name.
+target_compile_options(heddle-model-tests PRIVATE -ffunction-sections -fdata-sections)
+target_link_options(heddle-model-tests PRIVATE LINKER:--gc-sections,--unresolved-symbols=ignore-all,-z,lazy)
 set_target_properties(heddle-model-tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 gtest_discover_tests(heddle-model-tests TEST_PREFIX model/ DISCOVERY_MODE PRE_TEST
                      PROPERTIES TIMEOUT ${heddle_test_timeout})

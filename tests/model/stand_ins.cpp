@@ -1,8 +1,5 @@
 // What the checked code needs from the rest of the library.
 
-#include <cstdlib>
-
-#include <heddle/core/errors.hpp>
 #include <heddle/core/fiber.hpp>
 
 #include "core/platform.hpp"
@@ -17,10 +14,5 @@ void spin_lock::lock_contended() noexcept {
 void detail::backoff::wait() noexcept { rl::yield(++rounds_, model::place()); }
 
 void detail::fiber::wake() noexcept { model::require(!state.wake(), "a scenario holds its fibers throughout"); }
-
-void detail::throw_misuse(const char* message) {
-  model::require(false, message);
-  std::abort();
-}
 
 }  // namespace heddle
