@@ -5,8 +5,10 @@
 #include <chrono>
 #include <csignal>
 #include <cstdio>
+#include <cstdlib>
 #include <exception>
 #include <heddle/heddle.hpp>
+#include <optional>
 
 #include "modules/cluster.hpp"
 #include "resp/connection.hpp"
@@ -16,6 +18,7 @@ namespace {
 
 struct server_options {
   int port = 6379;
+  std::chrono::milliseconds stall_timeout{10000};
   std::chrono::milliseconds drain_timeout{5000};
   cluster_options modules;
 };
@@ -34,25 +37,31 @@ void declare_flags(CLI::App& flags, server_options& options) {
   flags.add_option("--preload-tasks", options.modules.preloaded_tasks, "Made-up rows that the task table starts with")
       ->check(CLI::Range(0, 100'000'000));
   add_duration("--node-timeout-ms", options.modules.node_timeout, 10, "Silence after which a node is dead");
+  add_duration("--stall-timeout-ms", options.stall_timeout, 1, "Time that a client may leave too much unread");
   add_duration("--drain-timeout-ms", options.drain_timeout, 0, "Time that clients get to finish after SIGTERM");
 }
 
 void run(const server_options& options) {
   heddle::signal_set stop{SIGTERM, SIGINT};
   auto listener = heddle::tcp_listener::bind(fmt::format("127.0.0.1:{}", options.port));
+  std::optional<heddle::loop> exit_timer;  // Outlives the modules.
   cluster modules{options.modules};
   fmt::print("listening on 127.0.0.1:{}\n", listener.port());
   (void)std::fflush(stdout);
 
+  const auto handler = [&](heddle::tcp_stream stream) {
+    return resp::serve_connection(modules, std::move(stream), options.stall_timeout);
+  };
+  const heddle::serve_options terms{
+      .name = "resp.connection", .drain_timeout = options.drain_timeout, .drain_ends_reads = true};
   // The signal cancels serve(), which then drains.
-  heddle::block_on(modules.main_loop, [&]() -> heddle::task<> {
-    co_await heddle::when_any(
-        stop.next(),
-        heddle::serve(
-            modules.network, std::move(listener),
-            [&modules](heddle::tcp_stream stream) { return resp::serve_connection(modules, std::move(stream)); },
-            {.name = "resp.connection", .drain_timeout = options.drain_timeout, .drain_ends_reads = true}));
-  });
+  const auto serve_until_signalled = [&]() -> heddle::task<> {
+    co_await heddle::when_any(stop.next(), heddle::serve(modules.network, std::move(listener), handler, terms));
+  };
+  heddle::block_on(modules.main_loop, serve_until_signalled, {.name = "resp.accept"});
+
+  // Every client is done with and nothing is saved, so it is not worth waiting while millions of keys are freed.
+  exit_timer.emplace("exit").post_after(std::chrono::seconds{1}, "exit", [] { std::_Exit(EXIT_SUCCESS); });
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <cstdio>
 #include <exception>
+#include <sstream>
 
 #include "demo/trial.hpp"
 
@@ -17,6 +18,16 @@ std::string latency(const trial_result& trial, double quantile) {
 std::string crash_noticed(const trial_result& trial) {
   return trial.crash_noticed_after ? fmt::format("{:.0f} ms", trial.crash_noticed_after->count())
                                    : fmt::format("not in {} s", trial_length.count());
+}
+
+// STATS lists each loop's handlers by total run time, under a heading and a line of column names.
+std::string busiest_beside_heartbeats(const trial_result& trial) {
+  std::istringstream table{trial.statistics.substr(trial.statistics.find("main ("))};
+  std::string name;
+  std::string skipped;
+  std::string run_total;
+  std::getline(std::getline(table, skipped), skipped) >> name >> skipped >> skipped >> skipped >> run_total;
+  return fmt::format("{} {}", name, run_total);
 }
 
 trial_result show_trial(std::string_view title, bool shared_loop) {
@@ -35,11 +46,11 @@ void run() {
   const trial_result shared = show_trial("Every module on one shared loop", true);
   const trial_result lanes = show_trial("Tasks and publisher on lanes of their own", false);
 
-  constexpr std::string_view columns = "{:<44}{:>14}{:>14}\n";
+  constexpr std::string_view columns = "{:<46}{:>20}{:>20}\n";
   const auto row = [&](std::string_view name, auto figure) {
     fmt::print(columns, name, figure(shared), figure(lanes));
   };
-  fmt::print("\n== What the clients saw ==\n");
+  fmt::print("\n== Side by side ==\n");
   fmt::print(columns, "", "shared loop", "lanes");
   row("heartbeat latency, median", [](const auto& trial) { return latency(trial, 0.5); });
   row("heartbeat latency, p99", [](const auto& trial) { return latency(trial, 0.99); });
@@ -49,6 +60,7 @@ void run() {
   row("healthy nodes kept waiting past the timeout", [](const auto& trial) { return trial.nodes_past_timeout; });
   row("healthy nodes wrongly declared dead", [](const auto& trial) { return trial.nodes_wrongly_dead; });
   row("crashed node declared dead after", crash_noticed);
+  row("busiest handler on the heartbeats' loop", busiest_beside_heartbeats);
   fmt::print(
       "\nTo find the culprit in STATS, take the loop on which node.beat has a long queue time, and look there for the\n"
       "handler with a long run time. The failure detector does not count time in which it was held up itself, so a\n"

@@ -19,14 +19,15 @@ std::optional<std::int64_t> parse_integer(std::string_view text) {
 }  // namespace
 
 void kv_shard::apply(kv_operation& operation) {
-  const auto entry = values_.find(operation.key);
-  const bool present = entry != values_.end();
+  table& values = tables_[(key_hash{}(operation.key) >> 32U) % tables_.size()];  // The low bits chose the shard.
+  const auto entry = values.find(operation.key);
+  const bool present = entry != values.end();
   const auto store = [&](std::string_view text) {
     auto value = std::make_shared<const std::string>(text);
     if (present) {
       entry->second = std::move(value);
     } else {
-      values_.emplace(operation.key, std::move(value));
+      values.emplace(operation.key, std::move(value));
     }
   };
 
@@ -38,7 +39,7 @@ void kv_shard::apply(kv_operation& operation) {
       store(operation.new_value);
       break;
     case kv_operation::verb::erase:
-      if (present) values_.erase(entry);
+      if (present) values.erase(entry);
       operation.number = present ? 1 : 0;
       break;
     case kv_operation::verb::increment:

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+#include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -32,11 +34,15 @@ class kv_shard {
   void apply(kv_operation& operation);
 
  private:
-  struct key_hash : std::hash<std::string_view> {
+  struct key_hash {
     using is_transparent = void;
+    // Not noexcept, which makes libstdc++ keep each key's hash instead of working it out again at every probe.
+    std::size_t operator()(std::string_view key) const { return std::hash<std::string_view>{}(key); }
   };
+  using table = std::unordered_map<std::string, kv_value, key_hash, std::equal_to<>>;
 
-  std::unordered_map<std::string, kv_value, key_hash, std::equal_to<>> values_;
+  // Growing a table holds the loop, heartbeats and all, for a time in proportion to its size. So there are many.
+  std::array<table, 251> tables_;
 };
 
 }  // namespace control_plane

@@ -15,7 +15,8 @@ namespace control_plane::resp {
 
 /// What the commands of one connection work with.
 struct client {
-  explicit client(cluster& served) : modules{served}, subscribed{served.channels, sender} {}
+  client(cluster& served, heddle::tcp_stream& stream, heddle::time_span stall_timeout)
+      : modules{served}, sender{stream, stall_timeout}, subscribed{served.channels, sender} {}
 
   cluster& modules;
   reply_sender sender;

@@ -1,11 +1,11 @@
 #include "resp/connection.hpp"
 
-#include <chrono>
+#include <fmt/core.h>
+
 #include <optional>
 #include <string>
 #include <system_error>
 #include <utility>
-#include <vector>
 
 #include "modules/refusal.hpp"
 #include "resp/commands.hpp"
@@ -17,33 +17,31 @@ namespace {
 
 class connection {
  public:
-  connection(cluster& modules, heddle::tcp_stream stream) : stream_{std::move(stream)}, client_{modules} {}
+  connection(cluster& modules, heddle::tcp_stream stream, heddle::time_span stall_timeout)
+      : stream_{std::move(stream)}, client_{modules, stream_, stall_timeout} {}
 
-  heddle::task<> run() { co_await heddle::when_any(client_.sender.run(stream_), converse()); }
+  heddle::task<> run() { co_await heddle::when_any(client_.sender.run(), converse()); }
 
  private:
-  static constexpr std::chrono::seconds linger{5};
-
   heddle::task<> converse() {
     co_await heddle::when_any(answer_requests(), client_.subscribed.forward());
     client_.subscribed.finish();
-
-    // The client may still be sending. Unless that is read, it may never get round to its replies, and closing would
-    // reset the connection and destroy them.
-    co_await heddle::when_any(client_.sender.flush(), discard_input_and_flush());
-    stream_.shutdown_write();
-    co_await heddle::when_any(discard_input(), heddle::sleep_for(linger));
+    co_await client_.sender.finish();
   }
 
   heddle::task<> answer_requests() {
     while (!client_.leaving) {
       const std::size_t count = co_await stream_.read_some(reader_.space());
       if (count == 0) {
-        if (reader_.mid_request()) violation_ = "the input ended in the middle of a request, which was not run";
+        if (reader_.mid_request()) violation_ = "the input ended before the last request's line end, so it was not run";
         client_.leaving = true;
       } else {
         reader_.commit(count);
         co_await answer_what_has_arrived();
+      }
+      if (client_.sender.dropped_input()) {
+        violation_ = fmt::format("over {} bytes of replies stayed unread, so later requests were not run",
+                                 reply_sender::max_unsent_bytes);
       }
       if (violation_) {
         client_.sender.replies().error("Protocol error: " + *violation_);
@@ -89,16 +87,6 @@ class connection {
 
   heddle::task<> run_batch() { return batch_.run(client_.modules.values, client_.sender); }
 
-  heddle::task<> discard_input() {
-    std::vector<char> bin(std::size_t{16} << 10U);
-    while (co_await stream_.read_some(bin) > 0) continue;
-  }
-
-  heddle::task<> discard_input_and_flush() {
-    co_await discard_input();
-    co_await client_.sender.flush();
-  }
-
   heddle::tcp_stream stream_;
   client client_;
   request_reader reader_;
@@ -108,8 +96,8 @@ class connection {
 
 }  // namespace
 
-heddle::task<> serve_connection(cluster& modules, heddle::tcp_stream stream) {
-  connection served{modules, std::move(stream)};
+heddle::task<> serve_connection(cluster& modules, heddle::tcp_stream stream, heddle::time_span stall_timeout) {
+  connection served{modules, std::move(stream), stall_timeout};
   try {
     co_await served.run();
   } catch (const std::system_error& error) {

@@ -18,8 +18,9 @@ char take_escape(std::string_view& rest) {
   const char kind = take(rest);
   if (kind == 'x' && rest.size() >= 2) {
     unsigned char byte = 0;
-    if (std::from_chars(rest.data(), rest.data() + 2, byte, 16).ptr == rest.data() + 2) {
-      rest.remove_prefix(2);
+    const std::string_view digits = rest.substr(0, 2);
+    if (std::from_chars(digits.data(), digits.data() + digits.size(), byte, 16).ptr == digits.data() + digits.size()) {
+      rest.remove_prefix(digits.size());
       return static_cast<char>(byte);
     }
   }

@@ -128,7 +128,7 @@ TEST_F(server, runs_nothing_after_quit_or_an_http_request) {
 }
 
 TEST_F(server, does_not_run_a_request_that_was_cut_short) {
-  EXPECT_THAT(exchange("SET k v\nDEL k"), ElementsAre("OK", HasSubstr("middle of a request")));
+  EXPECT_THAT(exchange("SET k v\nDEL k"), ElementsAre("OK", HasSubstr("so it was not run")));
   EXPECT_EQ(connect().call({"GET", "k"}), "v");
 }
 
@@ -162,6 +162,26 @@ TEST_F(server, holds_little_for_a_client_that_does_not_read) {
   EXPECT_TRUE(greedy.receive() == value);
   for (int i = 0; i < 200; ++i) ASSERT_EQ(other.call({"PING"}), "PONG");
   EXPECT_LT(peak_memory_mib() - before, 500U);  // Of 2000, with room for a sanitizer's shadow memory.
+}
+
+TEST_F(server, tells_a_client_whose_pipeline_could_never_be_sent_whole) {
+  start({"--stall-timeout-ms", "20"});
+  const std::string text(std::size_t{1} << 20U, 'x');
+  redis_client client = connect();
+  client.send(repeated(redis_client::encode({"INCR", "n"}) + redis_client::encode({"ECHO", text}), 128));
+  const std::vector<std::string> replies = replies_until_closed(client);
+  ASSERT_GT(replies.size(), 32U);
+  EXPECT_THAT(replies.back(), HasSubstr("replies stayed unread"));
+  EXPECT_EQ(connect().call({"GET", "n"}), std::to_string(replies.size() / 2));  // All that ran was answered.
+}
+
+TEST_F(server, goes_on_when_a_client_over_the_limit_reads_again) {
+  const std::string value(std::size_t{1} << 20U, 'x');
+  redis_client client = connect();
+  EXPECT_EQ(client.call({"SET", "k", value}), "OK");
+  client.send(repeated("GET k\n", 50));
+  for (int i = 0; i < 50; ++i) ASSERT_TRUE(client.receive() == value);
+  EXPECT_EQ(client.call({"PING"}), "PONG");
 }
 
 TEST_F(server, loses_no_increment_among_concurrent_clients) {
