@@ -53,10 +53,10 @@ namespace detail {
 
 bool submit(executor_core& core, const job_request& request) { return core.submit(request); }
 
-void* reserve_local(executor_core& core, job_function run, std::size_t size, label name, priority level) {
+void* reserve_local(executor_core& core, job_function run, std::size_t size, label name, priority level) noexcept {
   worker* const here = worker::here();
   if (here == nullptr || !here->has_own_queues_of(core) || !core.is_wide_open()) return nullptr;
-  return here->reserve(run, size, name, level);
+  return here->try_reserve(run, size, name, level);
 }
 
 inline_run run_inline(executor_core& core, label name, void (*call)(void*), void* fn) noexcept {

@@ -58,7 +58,7 @@ void executor_core::require_not_inherited() const {
 }
 
 bool executor_core::submit(const job_request& request) {
-  if (is_wide_open() && request.terms != admission::with_ticket) [[likely]] {
+  if (is_wide_open() && !is_inherited() && request.terms != admission::with_ticket) [[likely]] {
     return enqueue(request, 0);
   }
   if (request.terms == admission::unless_ended) return !is_inherited() && enqueue(request, 0);

@@ -36,10 +36,8 @@ class executor_core : public list_link, pinned {
   [[nodiscard]] bool is_current() const noexcept;
   [[nodiscard]] bool is_stopping() const noexcept { return (obstacles_.load() & stopping) != 0; }
   [[nodiscard]] bool is_limited() const noexcept { return (obstacles_.load(std::memory_order_relaxed) & limited) != 0; }
-  /// Whether a new job can be queued with no further check.
-  [[nodiscard]] bool is_wide_open() const noexcept {
-    return obstacles_.load(std::memory_order_relaxed) == 0 && !is_inherited();
-  }
+  /// Whether neither a stop nor a limit stands in a new job's way.
+  [[nodiscard]] bool is_wide_open() const noexcept { return obstacles_.load(std::memory_order_relaxed) == 0; }
   /// Whether new work from the calling thread would be refused, even with room in the queue.
   [[nodiscard]] bool refuses_new_work() const noexcept;
   /// Whether this is a copy that `fork` made, without the threads.

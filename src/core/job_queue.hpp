@@ -36,11 +36,17 @@ class job_writer : pinned {
  public:
   /// Space for a job with `payload_size` bytes. Throws `std::bad_alloc`, and then nothing has changed.
   job* reserve(std::size_t payload_size) {
-    const std::size_t size = sizeof(job) + payload_size;
-    if (size > static_cast<std::size_t>(end_ - at_)) [[unlikely]] {
+    if (!has_room(payload_size)) [[unlikely]] {
       grow();
     }
-    return std::bit_cast<job*>(std::exchange(at_, at_ + size));
+    return claim(payload_size);
+  }
+
+  [[nodiscard]] bool has_room(std::size_t payload_size) const noexcept {
+    return sizeof(job) + payload_size <= static_cast<std::size_t>(end_ - at_);
+  }
+  job* claim(std::size_t payload_size) noexcept {
+    return std::bit_cast<job*>(std::exchange(at_, at_ + sizeof(job) + payload_size));
   }
 
   [[nodiscard]] std::byte* position() const noexcept { return at_; }

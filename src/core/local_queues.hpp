@@ -21,6 +21,9 @@ struct local_queues {
     return slot;
   }
 
+  static constexpr unsigned normal_bit = 1U << index_of(priority::normal);
+  queue& normal() noexcept { return by_level[index_of(priority::normal)]; }
+
   unsigned occupied = 0;  ///< A bit for each level that has jobs.
   std::array<queue, priority_count> by_level;
 };

@@ -10,7 +10,7 @@ void post_log::read_clock() noexcept {
 
   tick_ = ticker::now();
   const std::int64_t time = now_ticks();
-  const std::int64_t posts = reuses_granted_ - reuses_left_;
+  const std::int64_t posts = reuses_granted_ - reuses_left_ + 1;
   demand_.note(time, static_cast<std::uint64_t>(posts));
 
   // Trust grows step by step, so a short burst does not date the lone post after it.

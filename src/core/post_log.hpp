@@ -15,14 +15,24 @@ class post_log {
 
   /// Returns the job's stamp, which is even.
   std::int64_t note(label name, bool starts_task = false, std::int64_t due = 0) noexcept {
-    row& counts = rows_.find(name);
+    count(rows_.find(name), starts_task);
+    if (due != 0) return even(due);
+    if (!is_stamp_fresh()) [[unlikely]] {
+      read_clock();
+      return stamp_;
+    }
+    return reuse_stamp();
+  }
+
+  // The steps of `note`, for a caller that must make no call.
+  [[nodiscard]] bool is_stamp_fresh() const noexcept { return reuses_left_ > 0 && tick_ == ticker::now(); }
+  std::int64_t reuse_stamp() noexcept {
+    --reuses_left_;
+    return stamp_;
+  }
+  static void count(row& counts, bool starts_task) noexcept {
     counts.posted.add();
     if (starts_task) counts.tasks_created.add();
-    if (due != 0) return even(due);
-    if (--reuses_left_ < 0 || tick_ != ticker::now()) [[unlikely]] {
-      read_clock();
-    }
-    return stamp_;
   }
 
   /// The next post reads the clock. Call before a pause of unknown length.

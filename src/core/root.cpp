@@ -21,13 +21,14 @@ constexpr const char* second_waiter = "two waiters on one join_handle; a task's 
 bool root::submit_to(executor_core& target, admission terms) {
   home = &target;
   was_submitted = true;
+  worker* const here = worker::here();
+  const bool is_queued = here != nullptr && here->has_own_queues_of(target) && target.is_wide_open() &&
+                         terms != admission::with_ticket && here->try_queue(*this, worker::start_job, true);
+  return is_queued || submit_as_job(target, terms);
+}
+
+[[gnu::noinline]] bool root::submit_as_job(executor_core& target, admission terms) {
   try {
-    worker* const here = worker::here();
-    if (here != nullptr && here->has_own_queues_of(target) && target.is_wide_open() &&
-        terms != admission::with_ticket) {
-      ::new (here->reserve(worker::start_job, sizeof(fiber*), name, level, true)) fiber*(this);
-      return true;
-    }
     fiber* self = this;
     job_request request = fiber_request(self, worker::start_job, terms);
     request.starts_task = true;
@@ -54,15 +55,6 @@ bool root::settle_failure() noexcept {
   return holds_home;
 }
 
-void root::publish() noexcept {
-  const join_state::ending found = join.end();
-  if (found.is_abandoned) {
-    destroy();
-  } else if (found.observer != nullptr) {
-    found.observer->root_ended(*this);
-  }
-}
-
 void root::abandon() noexcept {
   if (!was_submitted) {
     destroy_work();
@@ -73,15 +65,12 @@ void root::abandon() noexcept {
   }
 }
 
-void root::destroy() noexcept {
-  if (holds_home) [[unlikely]] {
+void root::let_go_of_shared() noexcept {
+  if (holds_home) {
     if (!is_result_taken) home->report(name, std::move(result().error));
     home->drop();
   }
-  if (context.load(std::memory_order_relaxed) != nullptr) [[unlikely]] {
-    release_context(*this);
-  }
-  delete this;
+  if (context.load(std::memory_order_relaxed) != nullptr) release_context(*this);
 }
 
 void root::claim_result() {

@@ -2,7 +2,10 @@
 
 namespace heddle::detail {
 
-row_table::row_table(use purpose) : purpose_{purpose}, overflow_{&add("(overflow)")} { cache_.fill(overflow_); }
+row_table::row_table(use purpose) : purpose_{purpose}, overflow_{&add("(overflow)")} {
+  recent_ = overflow_;
+  cache_.fill(overflow_);
+}
 
 row& row_table::find_uncached(label name) noexcept {
   // The next slot is a second chance, so that two busy labels with one hash do not evict each other.

@@ -52,8 +52,16 @@ class row_table : pinned {
   explicit row_table(use purpose);
 
   row& find(label name) noexcept {
-    row* cached = cache_[slot_of(name)];
-    return cached->name.key() == name.key() ? *cached : find_uncached(name);
+    row* const cached = find_cached(name);
+    return cached != nullptr ? *cached : find_uncached(name);
+  }
+
+  row* find_cached(label name) noexcept {
+    if (recent_->name.key() == name.key()) [[likely]] {
+      return recent_;
+    }
+    row* const cached = cache_[slot_of(name)];
+    return cached->name.key() == name.key() ? recent_ = cached : nullptr;
   }
 
   /// The others follow through `row::older`.
@@ -67,6 +75,7 @@ class row_table : pinned {
   row& find_uncached(label name) noexcept;
   row& add(label name);
 
+  row* recent_ = nullptr;
   std::array<row*, (std::size_t{1} << cache_bits) + 1> cache_{};
   std::unordered_map<std::uintptr_t, std::unique_ptr<row>> rows_;
   std::atomic<row*> newest_{nullptr};

@@ -1,5 +1,7 @@
 #include "core/worker.hpp"
 
+#include <pthread.h>
+
 #include <heddle/core/fork_site.hpp>
 
 #include "core/subscribers.hpp"
@@ -25,6 +27,10 @@ worker& worker::required() {
 }
 
 worker::attachment::attachment(worker& attached) noexcept {
+  // The quick paths do not ask whether their executor was inherited through `fork`, so a child must not take them.
+  [[maybe_unused]] static const int registered = ::pthread_atfork(nullptr, nullptr, [] {
+    if (worker* const self = here()) self->own_queues_of_ = nullptr;
+  });
   this_runner = &attached;
   attached.stats_.attach_thread();
 }
@@ -49,7 +55,23 @@ bool worker::run_nested(label name, void (*call)(void*), void* argument) noexcep
   return true;
 }
 
-void worker::schedule(fiber& held, job_function function, label name, std::int64_t due) noexcept {
+void* worker::reserve(job_function function, std::size_t size, label name, priority level, bool starts_task,
+                      std::int64_t due, std::int64_t flags) {
+  job* const slot = own_queues_.reserve(level, size);
+  return (::new (slot) job{function, name, stats_.posts().note(name, starts_task, due) + flags})->payload();
+}
+
+void worker::resume(fiber& held, std::int64_t due) noexcept {
+  worker* const self = here();
+  if (held.context.load(std::memory_order_relaxed) != nullptr) [[unlikely]] {
+    resume_in_context(held, due);
+  } else if (due != 0 || self == nullptr || !self->has_own_queues_of(*held.home) ||
+             !self->try_queue(held, resume_job)) {
+    schedule(held, resume_job, held.name, due);
+  }
+}
+
+[[gnu::noinline]] void worker::schedule(fiber& held, job_function function, label name, std::int64_t due) noexcept {
   worker* const self = here();
   if (self != nullptr && self->has_own_queues_of(*held.home)) {
     ::new (insist([&] { return self->reserve(function, sizeof(fiber*), name, held.level, false, due); })) fiber*(&held);
@@ -58,24 +80,7 @@ void worker::schedule(fiber& held, job_function function, label name, std::int64
   }
 }
 
-std::size_t worker::start_job(void* payload) noexcept {
-  here()->start(static_cast<root&>(fiber_in(payload)));
-  return sizeof(fiber*);
-}
-
-std::size_t worker::resume_job(void* payload) noexcept {
-  worker& self = *here();
-  self.current = &fiber_in(payload);
-  self.drive(self.current->top);
-  return sizeof(fiber*);
-}
-
-std::size_t worker::cancel_job(void* payload) noexcept {
-  let_go(fiber_in(payload));
-  return sizeof(fiber*);
-}
-
-void worker::start(root& task) noexcept {
+[[gnu::always_inline]] inline void worker::start(root& task) noexcept {
   current = &task;
   const bool was_retracted = task.is_retractable && !task.state.claim();
   if (was_retracted || (task.state.is_cancel_requested() && !task.always_starts)) [[unlikely]] {
@@ -86,7 +91,7 @@ void worker::start(root& task) noexcept {
   }
   task.list_index = parts_.list_index;
   parts_.tasks->add(task);
-  if (promise_base* frame = task.begin()) {
+  if (promise_base* frame = task.has_callable ? task.begin() : task.top) {
     drive(frame);
   } else {
     conclude(task);
@@ -94,7 +99,7 @@ void worker::start(root& task) noexcept {
 }
 
 /// Resumes frames until the fiber suspends or ends. `current` and `pending` then say what `hand_on_fiber` must do.
-void worker::drive(promise_base* frame) noexcept {
+[[gnu::always_inline]] inline void worker::drive(promise_base* frame) noexcept {
   while (true) {
     next = nullptr;
     frame->handle().resume();
@@ -111,13 +116,17 @@ void worker::drive(promise_base* frame) noexcept {
       }
     }
     if (!spend()) [[unlikely]] {
-      if (should_give_way()) {
-        suspend(*frame, step::yield);
-        return;
-      }
-      frame = refuse_if_overdue(frame);
+      frame = pause(frame);
+      if (frame == nullptr) return;
     }
   }
+}
+
+/// Returns the frame to go on with, or null if the fiber gives way.
+[[gnu::noinline]] promise_base* worker::pause(promise_base* frame) noexcept {
+  if (!should_give_way()) return refuse_if_overdue(frame);
+  suspend(*frame, step::yield);
+  return nullptr;
 }
 
 bool worker::should_give_way() noexcept {
@@ -140,14 +149,14 @@ promise_base* worker::refuse_if_overdue(promise_base* frame) noexcept {
   return result.caller;
 }
 
-promise_base* worker::finish_fiber() noexcept {
+[[gnu::always_inline]] inline promise_base* worker::finish_fiber() noexcept {
   if (current->group != nullptr) return finish_arm(static_cast<arm&>(*current));
   conclude(static_cast<root&>(*current));
   return nullptr;
 }
 
 void worker::conclude(root& task) noexcept {
-  task.destroy_work();
+  if (task.has_callable) task.destroy_work();
   (task.list_index == parts_.list_index ? *parts_.tasks : core_.tasks(task.list_index)).remove(task);
   row& counts = stats_.posts().rows().find(task.name);
   if (!task.result().has_value() && task.settle_failure()) counts.failed.add();
@@ -159,8 +168,13 @@ void worker::hand_on_fiber() noexcept {
   const step reason = std::exchange(pending, step::finish);
   if (reason == step::finish) {
     static_cast<root&>(leaving).publish();
-    return;
+  } else if (reason != step::yield || leaving.holds_parent || own_queues_of_ == nullptr ||
+             leaving.context.load(std::memory_order_relaxed) != nullptr || !try_queue(leaving, resume_job)) {
+    hand_on_suspended(leaving, reason);
   }
+}
+
+[[gnu::noinline]] void worker::hand_on_suspended(fiber& leaving, step reason) noexcept {
   if (leaving.holds_parent) detach_groups(leaving);
   if (reason == step::yield) {
     is_handing_on_ = true;
@@ -251,6 +265,23 @@ void worker::detach_groups(fiber& leaving) noexcept {
     let_go(*child);
   }
   leaving.holds_parent = false;
+}
+
+std::size_t worker::start_job(void* payload) noexcept {
+  here()->start(static_cast<root&>(fiber_in(payload)));
+  return sizeof(fiber*);
+}
+
+std::size_t worker::resume_job(void* payload) noexcept {
+  worker& self = *here();
+  self.current = &fiber_in(payload);
+  self.drive(self.current->top);
+  return sizeof(fiber*);
+}
+
+std::size_t worker::cancel_job(void* payload) noexcept {
+  let_go(fiber_in(payload));
+  return sizeof(fiber*);
 }
 
 void fiber::wake() noexcept {

@@ -20,11 +20,11 @@ class worker : public runner {
     task_list* tasks;
     std::uint16_t list_index = 0;
     clock::duration time_slice;
-    local_queues* own_queues = nullptr;  ///< A loop's; its posts to itself go straight there.
+    bool is_loop = false;  ///< Then its posts to itself go straight to `own_queues`.
   };
 
   worker(executor_core& core, const setup& parts)
-      : own_queues_of_{parts.own_queues != nullptr ? &core : nullptr}, parts_{parts}, core_{core} {}
+      : own_queues_of_{parts.is_loop ? &core : nullptr}, parts_{parts}, core_{core} {}
 
   static worker* here() noexcept { return static_cast<worker*>(this_runner); }
   /// Throws `std::logic_error` on a thread that is not Heddle's.
@@ -42,7 +42,7 @@ class worker : public runner {
   [[nodiscard]] const recorder& stats() const noexcept { return stats_; }
 
   /// Returns the size of the job's payload.
-  std::size_t run(job& queued) noexcept {
+  [[gnu::always_inline]] std::size_t run(job& queued) noexcept {
     stats_.begin(queued.name, queued.stamp);
     if ((queued.stamp & job::holds_place) != 0) [[unlikely]] {
       core_.limit().leave();
@@ -73,22 +73,36 @@ class worker : public runner {
 
   [[nodiscard]] bool has_own_queues_of(const executor_core& core) const noexcept { return own_queues_of_ == &core; }
 
+  local_queues& own_queues() noexcept { return own_queues_; }
+
   /// Queues a job in this loop's own queues, and returns where its payload goes.
   void* reserve(job_function function, std::size_t size, label name, priority level, bool starts_task = false,
-                std::int64_t due = 0, std::int64_t flags = 0) {
-    job* const slot = parts_.own_queues->reserve(level, size);
-    return (::new (slot) job{function, name, stats_.posts().note(name, starts_task, due) + flags})->payload();
+                std::int64_t due = 0, std::int64_t flags = 0);
+
+  /// The usual case of `reserve`, with no call in it. Null, and nothing is done, in any other.
+  [[gnu::always_inline]] void* try_reserve(job_function function, std::size_t size, label name, priority level,
+                                           bool starts_task = false) noexcept {
+    post_log& posts = stats_.posts();
+    job_writer& writer = own_queues_.normal().writer;
+    row* const counts = posts.rows().find_cached(name);
+    if (level != priority::normal || counts == nullptr || !posts.is_stamp_fresh() || !writer.has_room(size))
+        [[unlikely]] {
+      return nullptr;
+    }
+    post_log::count(*counts, starts_task);
+    own_queues_.occupied |= local_queues::normal_bit;
+    return (::new (writer.claim(size)) job{function, name, posts.reuse_stamp()})->payload();
+  }
+
+  /// `try_reserve` for a job whose payload is `held`.
+  [[gnu::always_inline]] bool try_queue(fiber& held, job_function function, bool starts_task = false) noexcept {
+    void* const payload = try_reserve(function, sizeof(fiber*), held.name, held.level, starts_task);
+    return payload != nullptr && (::new (payload) fiber*(&held), true);
   }
 
   /// Queues a fiber that the caller holds, on the fiber's executor. Any thread.
   static void schedule(fiber& held, job_function function, label name, std::int64_t due = 0) noexcept;
-  static void resume(fiber& held, std::int64_t due = 0) noexcept {
-    if (held.context.load(std::memory_order_relaxed) != nullptr) [[unlikely]] {
-      resume_in_context(held, due);
-    } else {
-      schedule(held, resume_job, held.name, due);
-    }
-  }
+  static void resume(fiber& held, std::int64_t due = 0) noexcept;
 
   // The jobs that run fibers. Each one's payload is a `fiber*`.
   static std::size_t start_job(void* payload) noexcept;
@@ -103,6 +117,8 @@ class worker : public runner {
   promise_base* finish_fiber() noexcept;
   void conclude(root& task) noexcept;
   void hand_on_fiber() noexcept;
+  void hand_on_suspended(fiber& leaving, step reason) noexcept;
+  promise_base* pause(promise_base* frame) noexcept;
   static void let_go(fiber& held) noexcept;
 
   promise_base* begin_group(arm_group& group) noexcept;
@@ -110,6 +126,7 @@ class worker : public runner {
   void detach_groups(fiber& leaving) noexcept;
 
   const executor_core* own_queues_of_;
+  local_queues own_queues_;
   setup parts_;
   executor_core& core_;
   std::int32_t budget_granted_ = 0;

@@ -43,6 +43,11 @@ class inbox : pinned {
     if (queue.seen != queue.reader.position()) occupied_ |= 1U << index_of(level);
   }
 
+  /// Whether `look` would see more at this level.
+  [[nodiscard]] bool has_news(priority level) const noexcept {
+    return published_[index_of(level)].position.load(std::memory_order_relaxed) != readers_[index_of(level)].seen;
+  }
+
   /// True if there are jobs.
   bool look() noexcept {
     for (const priority level : {priority::high, priority::normal, priority::low}) look(level);

@@ -8,7 +8,7 @@
 namespace heddle::detail {
 namespace {
 
-constexpr unsigned jobs_per_turn = 512;
+constexpr int jobs_per_turn = 512;
 constexpr std::chrono::microseconds turn_length{200};
 constexpr std::chrono::microseconds loop_time_slice{200};
 
@@ -18,7 +18,7 @@ loop_core::loop_core(std::string name, const loop_options& options)
     : executor_core{std::move(name), options.max_queued},
       backend_{options.backend},
       spinning_{available_cpus() > 1},
-      worker_{*this, {.tasks = &tasks_, .time_slice = loop_time_slice, .own_queues = &own_}} {}
+      worker_{*this, {.tasks = &tasks_, .time_slice = loop_time_slice, .is_loop = true}} {}
 
 void loop_core::start_threads() {
   const auto open = [this] {
@@ -81,7 +81,7 @@ void loop_core::run(driver& io) noexcept {
   }
 }
 
-[[gnu::always_inline]] inline void loop_core::run_next(unsigned own_levels, unsigned inbox_levels) noexcept {
+void loop_core::run_next(unsigned own_levels, unsigned inbox_levels) noexcept {
   const std::size_t level = picker_.pick(own_levels | inbox_levels);
   const unsigned bit = 1U << level;
   bool is_from_inbox = (inbox_levels & bit) != 0;
@@ -89,20 +89,40 @@ void loop_core::run(driver& io) noexcept {
   if (is_from_inbox) {
     inbox_.pop(level, worker_.run(inbox_.front(level)));
   } else {
-    local_queues::queue& queue = own_.by_level[level];
+    local_queues::queue& queue = own().by_level[level];
     queue.reader.pop(worker_.run(queue.reader.front()));
-    if (queue.empty()) own_.occupied &= ~bit;
+    if (queue.empty()) own().occupied &= ~bit;
   }
 }
 
 void loop_core::run_turn() noexcept {
+  constexpr std::size_t normal = index_of(priority::normal);
+  constexpr unsigned only_normal = local_queues::normal_bit;
   recorder& stats = worker_.stats();
   const std::int64_t until = stats.last_reading() + ticks_of(turn_length);
-  for (unsigned left = jobs_per_turn; left != 0 && stats.last_reading() < until; --left) {
+  int left = jobs_per_turn;
+  const auto has_time = [&] { return --left > 0 && stats.last_reading() < until; };
+  // While just one queue has jobs, and it is a normal one, there is nothing to choose.
+  do {
     inbox_.look(priority::high);
-    if (!has_jobs()) break;
-    run_next(own_.occupied, inbox_.occupied());
-  }
+    const unsigned own_levels = own().occupied;
+    const unsigned inbox_levels = inbox_.occupied();
+    if (own_levels == only_normal && inbox_levels == 0) {
+      local_queues::queue& queue = own().normal();
+      do {
+        queue.reader.pop(worker_.run(queue.reader.front()));
+      } while (!queue.empty() && own().occupied == only_normal && !inbox_.has_news(priority::high) && has_time());
+      if (queue.empty()) own().occupied &= ~only_normal;
+    } else if (own_levels == 0 && inbox_levels == only_normal) {
+      do {
+        inbox_.pop(normal, worker_.run(inbox_.front(normal)));
+      } while (inbox_.occupied() != 0 && own().occupied == 0 && !inbox_.has_news(priority::high) && has_time());
+    } else if ((own_levels | inbox_levels) != 0) {
+      run_next(own_levels, inbox_levels);
+    } else {
+      break;
+    }
+  } while (has_time());
   stats.read_clock();
 }
 
@@ -111,11 +131,11 @@ void loop_core::wind_down() noexcept {
   timers_.discard_for(*this);
   inbox_.look();
   std::array<const std::byte*, priority_count> ends{};
-  for (std::size_t level = 0; level < priority_count; ++level) ends[level] = own_.by_level[level].writer.position();
-  for (unsigned own_levels = own_.occupied; (own_levels | inbox_.occupied()) != 0;) {
+  for (std::size_t level = 0; level < priority_count; ++level) ends[level] = own().by_level[level].writer.position();
+  for (unsigned own_levels = own().occupied; (own_levels | inbox_.occupied()) != 0;) {
     run_next(own_levels, inbox_.occupied());
     for (std::size_t level = 0; level < priority_count; ++level) {
-      if (own_.by_level[level].reader.position() == ends[level]) own_levels &= ~(1U << level);
+      if (own().by_level[level].reader.position() == ends[level]) own_levels &= ~(1U << level);
     }
   }
   tasks_.close();
@@ -129,7 +149,7 @@ void loop_core::idle(driver& io) noexcept {
   const bool has_spun_to_work = spinning_.spin(began, ticks_of(deadline), [&] {
     if (io.has_requests()) io.poll();
     if (inbox_.look()) return spin_policy::finding::job;
-    return own_.occupied != 0 ? spin_policy::finding::other_work : spin_policy::finding::nothing;
+    return own().occupied != 0 ? spin_policy::finding::other_work : spin_policy::finding::nothing;
   });
   if (!has_spun_to_work) inbox_.sleep(io, deadline);
   const std::int64_t ended = stats.resume();

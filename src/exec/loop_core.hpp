@@ -37,7 +37,8 @@ class loop_core final : public executor_core {
   void run_next(unsigned own_levels, unsigned inbox_levels) noexcept;
   void wind_down() noexcept;
   void idle(driver& io) noexcept;
-  [[nodiscard]] bool has_jobs() const noexcept { return (own_.occupied | inbox_.occupied()) != 0; }
+  local_queues& own() noexcept { return worker_.own_queues(); }
+  [[nodiscard]] bool has_jobs() noexcept { return (own().occupied | inbox_.occupied()) != 0; }
 
   backend backend_;
   std::string backend_note_;
@@ -47,8 +48,7 @@ class loop_core final : public executor_core {
   loop_timers timers_{*this, inbox_};
 
   // The loop's thread only.
-  alignas(cache_line) local_queues own_;
-  std::unique_ptr<driver> driver_;
+  alignas(cache_line) std::unique_ptr<driver> driver_;
   level_picker picker_;
   unsigned inbox_goes_first_ = 0;  ///< A bit for each level.
   spin_policy spinning_;

@@ -50,9 +50,9 @@ void report_handler_failure() noexcept;
 
 bool submit(executor_core& core, const job_request& request);
 
-/// Queues a job if the caller is `core`'s own loop thread and nothing needs checking, and returns where its payload
-/// goes. Otherwise returns null.
-void* reserve_local(executor_core& core, job_function run, std::size_t size, label name, priority level);
+/// The quick way for a loop to post to itself: queues a job and returns where its payload goes. Null if `submit` is
+/// needed.
+void* reserve_local(executor_core& core, job_function run, std::size_t size, label name, priority level) noexcept;
 
 template <class Fn>
 struct job_type {
@@ -108,7 +108,9 @@ bool submit_callable(executor_core& core, Fn&& fn, label name, priority level, a
       ::new (payload) stored(std::forward<Fn>(fn));
       return true;
     }
-    return submit(core, type::request(fn, name, level, terms));
+    // With only a copy's address taken, the compiler builds the callable straight into the queue above.
+    std::conditional_t<std::is_trivially_copyable_v<stored>, stored, stored&&> source(std::forward<Fn>(fn));
+    return submit(core, type::request(source, name, level, terms));
   }
 }
 

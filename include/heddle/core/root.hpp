@@ -25,11 +25,14 @@ class root : public fiber, public list_link, public block_allocated_object {
  public:
   virtual ~root() = default;
 
-  /// Calls the work. Returns the frame to run, or null if there is a result already.
-  virtual promise_base* begin() noexcept = 0;
-  /// Destroys the work. Called exactly once.
+  /// Only with `has_callable`: calls it. Returns the frame to run, or null if there is a result already.
+  virtual promise_base* begin() noexcept { return top; }
+  /// Destroys the callable, or the task that never started. Called at most once.
   virtual void destroy_work() noexcept = 0;
-  virtual outcome_base& result() noexcept = 0;
+
+  outcome_base& result() noexcept {
+    return *std::launder(reinterpret_cast<outcome_base*>(reinterpret_cast<std::byte*>(this) + result_offset_));
+  }
 
   /// Cancels the fiber and stops the work's `std::stop_token`. Any thread.
   virtual void request_cancel() noexcept { cancel(); }
@@ -48,7 +51,14 @@ class root : public fiber, public list_link, public block_allocated_object {
   /// For a root that ended without a value. True if it failed, false if it was cancelled.
   bool settle_failure() noexcept;
   /// The last thing that its executor does to it: tells the owner.
-  void publish() noexcept;
+  void publish() noexcept {
+    const join_state::ending found = join.end();
+    if (found.is_abandoned) {
+      destroy();
+    } else if (found.observer != nullptr) {
+      found.observer->root_ended(*this);
+    }
+  }
 
   /// The owner's last act.
   void abandon() noexcept;
@@ -59,22 +69,37 @@ class root : public fiber, public list_link, public block_allocated_object {
 
   join_state join;
   std::uint16_t list_index = 0;
-  bool was_submitted : 1 = false;
+  bool was_submitted = false;
+  bool has_callable : 1 = false;    ///< Otherwise its work is the task whose frame is `top`.
   bool is_retractable : 1 = false;  ///< Its owner may take it back, so starting it needs `fiber_state::claim`.
   bool always_starts : 1 = false;   ///< Even if it is cancelled first.
   bool follows_parent : 1 = false;
   bool holds_home = false;  ///< It failed, and keeps its executor's name and counters alive for the report.
   bool is_result_taken = false;
 
+ protected:
+  std::uint16_t result_offset_ = 0;  ///< Saves a virtual call for each task.
+
  private:
   static std::uint8_t domain_for(const executor_core& target, const work_place& wanted);
-  void destroy() noexcept;
+  bool submit_as_job(executor_core& target, admission terms);
+  void let_go_of_shared() noexcept;
+  void destroy() noexcept {
+    if (holds_home || context.load(std::memory_order_relaxed) != nullptr) [[unlikely]] {
+      let_go_of_shared();
+    }
+    delete this;
+  }
 };
 
 template <class T>
 class root_giving : public root {
  public:
-  outcome_base& result() noexcept final { return result_; }
+  root_giving() noexcept {
+    const auto* const result = static_cast<const outcome_base*>(&result_);
+    result_offset_ = static_cast<std::uint16_t>(reinterpret_cast<std::uintptr_t>(result) -
+                                                reinterpret_cast<std::uintptr_t>(static_cast<root*>(this)));
+  }
 
   T take() {
     claim_result();
@@ -85,17 +110,22 @@ class root_giving : public root {
   outcome<T> result_;
 };
 
+template <class T>
+class root_of_task final : public root_giving<T> {
+ public:
+  explicit root_of_task(task<T>& work) { this->top = &work.launch(this->result_); }
+  void destroy_work() noexcept override { this->top->handle().destroy(); }
+};
+
 template <class Work>
 class root_running final : public root_giving<work_result<Work>> {
  public:
-  explicit root_running(auto&& work) : work_(std::forward<decltype(work)>(work)) {}
+  explicit root_running(auto&& work) : work_(std::forward<decltype(work)>(work)) { this->has_callable = true; }
   ~root_running() override {}  // NOLINT(modernize-use-equals-default): the union forbids it.
 
   promise_base* begin() noexcept override {
     try {
-      if constexpr (is_task<Work>) {
-        return &work_.launch(this->result_);
-      } else if constexpr (async_work<Work>) {
+      if constexpr (async_work<Work>) {
         return &as_task(call()).launch(this->result_);
       } else {
         this->result_.set_from([this]() -> work_result<Work> { return call(); });
@@ -141,7 +171,8 @@ template <class Work>
 root_pointer<work_result<Work>> make_root(Work&& work, label name, priority level) {
   root_pointer<work_result<Work>> made;
   if constexpr (native_awaitable<Work>) {
-    made.reset(new root_running<task<work_result<Work>>>{as_task(std::forward<Work>(work))});
+    auto body = as_task(std::forward<Work>(work));
+    made.reset(new root_of_task<work_result<Work>>{body});
   } else {
     made.reset(new root_running<std::decay_t<Work>>{std::forward<Work>(work)});
   }
