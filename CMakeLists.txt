@@ -18,6 +18,10 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYP
   set(CMAKE_BUILD_TYPE Release CACHE STRING "The kind of build" FORCE)
 endif()
 set(CMAKE_CXX_EXTENSIONS OFF)
+if(CMAKE_UNITY_BUILD AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # GCC takes the sources that a unit includes for headers, and then objects to their file-local types.
+  add_compile_options(-Wno-subobject-linkage)
+endif()
 
 include(GNUInstallDirs)
 include(cmake/check_platform.cmake)
