@@ -23,8 +23,16 @@
 #include <heddle/exec/owned.hpp>
 #include <heddle/exec/periodic.hpp>
 #include <heddle/exec/pool.hpp>
+#include <heddle/flow/broadcast.hpp>
+#include <heddle/flow/channel.hpp>
+#include <heddle/flow/condition_variable.hpp>
+#include <heddle/flow/latch.hpp>
+#include <heddle/flow/mutex.hpp>
+#include <heddle/flow/pipeline.hpp>
 #include <heddle/flow/result.hpp>
 #include <heddle/flow/scope.hpp>
+#include <heddle/flow/semaphore.hpp>
+#include <heddle/flow/shared_mutex.hpp>
 #include <heddle/flow/timeout.hpp>
 #include <heddle/flow/when_all.hpp>
 #include <heddle/flow/when_any.hpp>

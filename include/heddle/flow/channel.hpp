@@ -1,0 +1,193 @@
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include <heddle/core/sleep.hpp>
+#include <heddle/flow/channel_state.hpp>
+#include <heddle/flow/outgoing.hpp>
+#include <heddle/flow/when_any.hpp>
+
+namespace heddle {
+namespace detail {
+
+template <class T, class Value>
+class [[nodiscard("nothing is sent until this is awaited")]] send_operation final : public channel_waiter {
+ public:
+  send_operation(channel_state& channel, Value&& value)
+      : channel_waiter{channel_side::sending}, channel_{channel}, value_{std::forward<Value>(value)} {}
+
+  bool start(bool may_wait = true) { return channel_.send(*this, value_.get(), may_wait); }
+  [[nodiscard("false means that the channel is closed")]] bool result() const noexcept { return is_done; }
+
+ private:
+  channel_state& channel_;
+  outgoing<T, Value> value_;
+};
+
+template <class T>
+class [[nodiscard("nothing is received until this is awaited")]] receive_operation final : public channel_waiter {
+ public:
+  explicit receive_operation(channel_state& channel) noexcept
+      : channel_waiter{channel_side::receiving}, channel_{channel} {}
+  receive_operation(const receive_operation& unstarted) noexcept : receive_operation{unstarted.channel_} {}
+  ~receive_operation() { clear(); }
+
+  bool start(bool may_wait = true) noexcept {
+    clear();
+    return channel_.receive(*this, std::addressof(received_), may_wait);
+  }
+
+  std::optional<T> result() {
+    if (!is_done) return std::nullopt;
+    return std::optional<T>{std::in_place, std::move(unwrap<T>(received_))};
+  }
+
+ private:
+  void clear() noexcept {
+    if (std::exchange(is_done, false)) std::destroy_at(std::addressof(received_));
+  }
+
+  channel_state& channel_;
+  union {
+    parcel<T> received_;
+  };
+};
+
+void require_batch_size(std::size_t limit);
+
+}  // namespace detail
+
+/// The sending end of a channel. Copies share it, and when the last is gone the channel closes.
+template <class T>
+class sender : public detail::channel_end {
+ public:
+  sender() noexcept : sender{nullptr} {}
+  explicit sender(detail::channel_state* counted) noexcept : channel_end{counted, detail::channel_side::sending} {}
+
+  /// Waits for room, in order of arrival, and gives true; or false if the channel is closed. An rvalue `T` is moved
+  /// from only if it is sent, and so must live until the send has ended. A cancelled send has sent nothing.
+  template <std::convertible_to<T> Value = T>
+  detail::send_operation<T, Value> send(Value&& value) const {
+    return {state(), std::forward<Value>(value)};
+  }
+
+  /// Like `send`, but never waits.
+  template <std::convertible_to<T> Value = T>
+  [[nodiscard("the value may not have been sent")]] send_status try_send(Value&& value) const {
+    return detail::send_at_once(send(std::forward<Value>(value)));
+  }
+
+  /// `send` for a plain thread or a blocking pool.
+  template <std::convertible_to<T> Value = T>
+  [[nodiscard("false means that the channel is closed")]] bool blocking_send(Value&& value,
+                                                                             const block_options& options = {}) const {
+    return block_on_waiter(send(std::forward<Value>(value)), options);
+  }
+};
+
+/// The receiving end of a channel. Copies share it, and each item goes to one of them. When the last is gone the
+/// channel closes, and the items in it are destroyed.
+template <class T>
+class receiver : public detail::channel_end {
+ public:
+  using value_type = T;
+
+  receiver() noexcept : receiver{nullptr} {}
+  explicit receiver(detail::channel_state* counted) noexcept : channel_end{counted, detail::channel_side::receiving} {}
+
+  /// Waits for an item, in order of arrival. Gives nothing once the channel is closed and drained. A cancelled receive
+  /// has taken nothing.
+  detail::receive_operation<T> recv() const { return detail::receive_operation<T>{state()}; }
+
+  /// Like `recv`, but gives nothing instead of waiting.
+  [[nodiscard]] std::optional<T> try_recv() const {
+    auto attempt = recv();
+    attempt.start(false);
+    return attempt.result();
+  }
+
+  /// `recv` for a plain thread or a blocking pool.
+  [[nodiscard]] std::optional<T> blocking_recv(const block_options& options = {}) const {
+    return block_on_waiter(recv(), options);
+  }
+
+  /// Whether nothing will ever be received again.
+  [[nodiscard]] bool is_drained() const { return is_closed() && size() == 0; }
+
+  /// Waits for an item, then up to `linger` for more, until there are `limit`. Empty once the channel is closed and
+  /// drained. Cancelled after it has taken an item, it gives what it has. Throws `std::invalid_argument` if `limit`
+  /// is zero.
+  task<std::vector<T>> recv_batch(std::size_t limit, time_span linger = {}) const {
+    detail::require_batch_size(limit);
+    return gather(*this, limit, linger);
+  }
+
+  /// Appends what can be had without waiting, until `batch` holds `limit` items.
+  void try_recv_into(std::vector<T>& batch, std::size_t limit) const {
+    while (batch.size() < limit) {
+      make_room(batch);
+      const std::size_t before = batch.size();
+      if constexpr (std::is_same_v<detail::parcel<T>, T>) {
+        const std::size_t room = (limit < batch.capacity() ? limit : batch.capacity()) - before;
+        state().template drain<T>(room, [&](T& item) { batch.push_back(std::move(item)); });
+      }
+      if (batch.size() != before) continue;
+      std::optional<T> item = try_recv();  // A waiting sender's, or a boxed one.
+      if (!item) return;
+      batch.push_back(std::move(*item));
+    }
+  }
+
+ private:
+  // Before an item is taken, so that running out of memory loses none.
+  static void make_room(std::vector<T>& batch) {
+    if (batch.size() == batch.capacity()) batch.reserve((2 * batch.size()) + 1);
+  }
+
+  static task<> fill(const receiver& self, std::vector<T>& batch, std::size_t limit) {
+    while (batch.size() < limit) {
+      make_room(batch);
+      std::optional<T> item = co_await self.recv();
+      if (!item) break;
+      batch.push_back(std::move(*item));
+      self.try_recv_into(batch, limit);
+    }
+  }
+
+  static task<std::vector<T>> gather(receiver self, std::size_t limit, time_span linger) {
+    std::vector<T> batch;
+    try {
+      co_await fill(self, batch, 1);
+      self.try_recv_into(batch, limit);
+      if (!batch.empty() && batch.size() < limit && linger.get() > clock::duration::zero()) {
+        co_await when_any(fill(self, batch, limit), sleep_for(linger));
+      }
+    } catch (const cancelled&) {
+      if (batch.empty()) throw;
+    } catch (const std::bad_alloc&) {
+      if (batch.empty()) throw;
+    }
+    co_return batch;
+  }
+};
+
+template <class T>
+struct channel_ends {
+  sender<T> tx;
+  receiver<T> rx;
+};
+
+/// Makes a queue of at most `capacity` items between any tasks and threads. With capacity zero, a send waits until a
+/// receiver takes its item. With a name, its waits are counted in `wait_snapshot`.
+template <class T>
+[[nodiscard]] channel_ends<T> channel(std::size_t capacity, label name = {}) {
+  static_assert(std::is_object_v<T> && !std::is_const_v<T>, "heddle: a channel carries values that are not const");
+  auto* const state = new detail::channel_state{detail::item_type::of<detail::parcel<T>>(), capacity, name};
+  return {sender<T>{state}, receiver<T>{state}};
+}
+
+}  // namespace heddle

@@ -1,0 +1,117 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <optional>
+#include <utility>
+
+#include <heddle/core/this_task.hpp>
+#include <heddle/core/try_first.hpp>
+#include <heddle/core/wait_queue.hpp>
+#include <heddle/flow/lock_word.hpp>
+#include <heddle/flow/waiter_census.hpp>
+
+namespace heddle {
+
+/// A lock that may be held across `co_await`, between tasks on any executors. It must outlive its guards and waiters.
+///
+/// Waiters are served in order of arrival. A running task may take a free mutex before the first of them has woken,
+/// but then that waiter is handed it next. While tasks wait, the holder is lent the highest of their priorities.
+class mutex : detail::pinned {
+ public:
+  /// Holds the mutex until it is destroyed or unlocked, on any thread.
+  class [[nodiscard("the mutex is unlocked when this is destroyed")]] guard {
+   public:
+    guard() noexcept = default;
+    guard(guard&& other) noexcept : held_{std::exchange(other.held_, nullptr)} {
+      // It may be on its way to another task, and then the one that locked may rightly wait for it.
+      if (held_ != nullptr) held_->holding_branch_.store(nullptr, std::memory_order_relaxed);
+    }
+    guard& operator=(guard other) noexcept {
+      std::swap(held_, other.held_);
+      return *this;
+    }
+    ~guard() { unlock(); }
+
+    /// Does nothing if it holds none.
+    void unlock() noexcept {
+      if (held_ != nullptr) std::exchange(held_, nullptr)->unlock();
+    }
+    explicit operator bool() const noexcept { return held_ != nullptr; }
+
+   private:
+    friend class mutex;
+    friend class condition_variable;
+    explicit guard(mutex& held) noexcept : held_{&held} {}
+
+    mutex* held_ = nullptr;
+  };
+
+  class [[nodiscard("nothing is locked until this is awaited")]] lock_operation : public try_first<lock_operation> {
+   public:
+    explicit lock_operation(mutex& wanted) noexcept : mutex_{wanted} {}
+
+    bool try_now() noexcept { return mutex_.try_take(); }
+    task<> wait() { return mutex_.take_slowly(); }
+    guard result() noexcept {
+      mutex_.holding_branch_.store(this_task::branch(), std::memory_order_relaxed);
+      return guard{mutex_};
+    }
+
+   private:
+    mutex& mutex_;
+  };
+
+  mutex() = default;
+  /// With a name, its waits are counted in `wait_snapshot`.
+  explicit mutex(label name) : waiters_{name} {}
+
+  /// Gives a `guard`. A cancelled lock holds nothing. Throws `std::logic_error` if the task holds the mutex already,
+  /// in a guard that it has not moved.
+  lock_operation lock() noexcept { return lock_operation{*this}; }
+
+  /// An empty guard if the mutex is held. Any thread.
+  guard try_lock() noexcept { return try_take() ? lock().result() : guard{}; }
+
+  /// The `this_task::id` of the task that locked it; zero if it is free or a plain thread did. Any thread.
+  [[nodiscard]] std::uint64_t holder() noexcept;
+
+ private:
+  friend class condition_variable;
+  class turn;
+
+  bool try_take() noexcept {
+    if (!word_.try_lock()) return false;
+    holding_thread_.store(this_task::thread(), std::memory_order_relaxed);
+    if (!holder_.is_current()) [[unlikely]] {
+      note_new_holder();
+    }
+    return true;
+  }
+
+  void unlock() noexcept {
+    holding_branch_.store(nullptr, std::memory_order_relaxed);
+    if (!word_.try_unlock()) [[unlikely]] {
+      unlock_slowly();
+    }
+  }
+
+  task<> take_slowly();
+  bool spin() noexcept;
+  void note_new_holder() noexcept;
+  void unlock_slowly() noexcept;
+  void update_loan() noexcept;
+
+  detail::lock_word word_;
+  std::atomic<const void*> holding_branch_{nullptr};  // Set only while the guard is known to be in its frames.
+  std::atomic<const void*> holding_thread_{nullptr};  // A hint.
+  task_ref holder_;  // Or the last one. Written with the mutex and the waiters' lock held; read with either.
+
+  // Guarded by the waiters' lock.
+  std::optional<priority> roused_;  // Of the waiter that was woken to try again, until it does.
+  detail::waiter_census census_;
+  priority_loan loan_;
+  wait_queue waiters_;
+};
+
+}  // namespace heddle
