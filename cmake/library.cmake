@@ -17,7 +17,7 @@ target_include_directories(
   PRIVATE "${PROJECT_SOURCE_DIR}/src")
 # Lets the compiler inline the library's own calls although the code is position independent.
 target_compile_options(heddle PRIVATE -fno-semantic-interposition)
-target_link_libraries(heddle PRIVATE PkgConfig::heddle_uring fmt::fmt Threads::Threads)
+target_link_libraries(heddle PRIVATE PkgConfig::heddle_uring PkgConfig::heddle_hwloc fmt::fmt Threads::Threads)
 set_target_properties(
   heddle
   PROPERTIES POSITION_INDEPENDENT_CODE ON

@@ -7,7 +7,7 @@ set(heddle_test_timeout 120)
 add_library(heddle-test-support INTERFACE)
 target_include_directories(heddle-test-support INTERFACE "${PROJECT_SOURCE_DIR}/src" "${PROJECT_SOURCE_DIR}/tests")
 target_link_libraries(heddle-test-support INTERFACE heddle::heddle GTest::gmock GTest::gtest_main fmt::fmt
-                                                    PkgConfig::heddle_uring Threads::Threads)
+                                                    PkgConfig::heddle_uring PkgConfig::heddle_hwloc Threads::Threads)
 
 # One precompiled header serves every test binary. It holds none of Heddle's headers, so it is built once.
 file(CONFIGURE OUTPUT test_headers.cpp CONTENT "")

@@ -20,6 +20,7 @@
 #include <heddle/exec/lanes.hpp>
 #include <heddle/exec/loop.hpp>
 #include <heddle/exec/loop_pool.hpp>
+#include <heddle/exec/numa.hpp>
 #include <heddle/exec/owned.hpp>
 #include <heddle/exec/periodic.hpp>
 #include <heddle/exec/pool.hpp>

@@ -6,6 +6,7 @@
 #include <array>
 #include <bit>
 #include <cstdint>
+#include <memory>
 #include <utility>
 
 #include <heddle/core/intrusive_list.hpp>
@@ -65,15 +66,32 @@ struct alignas(cache_line) slab : list_link {
 /// Threads spread over the arenas, so that they rarely meet at a lock.
 struct alignas(cache_line) arena {
   spin_lock lock;
+  slab_store* store = nullptr;
   std::array<intrusive_list<slab>, bin_count> with_room;
 };
 
+/// Every store there is, newest first. None is ever removed.
+constinit std::atomic<slab_store*> all_stores{nullptr};
+constinit thread_local slab_store* store_of_thread = nullptr;
+
+}  // namespace
+
 class slab_store {
  public:
-  static slab_store& instance() {
-    static auto* const store = new slab_store;
+  static slab_store& common() {
+    static auto* const store = new slab_store{0, nullptr};
     return *store;
   }
+
+  /// Threads that race may each make one, which does no harm.
+  static slab_store& of_node(unsigned node, page_placer place) {
+    for (slab_store* store = all_stores.load(); store != nullptr; store = store->next()) {
+      if (store->place_ != nullptr && store->node_ == node) return *store;
+    }
+    return *new slab_store{node, place};
+  }
+
+  [[nodiscard]] slab_store* next() const noexcept { return next_; }
 
   arena& arena_of_thread() noexcept {
     thread_local const std::size_t index = next_arena_.fetch_add(1, std::memory_order_relaxed) % arena_count;
@@ -88,7 +106,10 @@ class slab_store {
         return *::new (kept) slab;
       }
     }
-    return *::new (map_aligned()) slab;
+    const auto unmap = [](void* pages) { ::munmap(pages, slab_size); };
+    std::unique_ptr<void, decltype(unmap)> fresh{map_aligned()};
+    if (place_ != nullptr) place_(fresh.get(), slab_size, node_);
+    return *::new (fresh.release()) slab;
   }
 
   void keep_empty(slab& emptied) noexcept {
@@ -112,9 +133,14 @@ class slab_store {
   }
 
  private:
-  slab_store() {
+  slab_store(unsigned node, page_placer place) : node_{node}, place_{place} {
     hold_across_fork(empty_lock_);
-    for (arena& each : arenas_) hold_across_fork(each.lock);
+    for (arena& each : arenas_) {
+      each.store = this;
+      hold_across_fork(each.lock);
+    }
+    while (!all_stores.compare_exchange_weak(next_, this)) {
+    }
   }
 
   static void* map_aligned() {
@@ -130,6 +156,9 @@ class slab_store {
   }
 
   std::array<arena, arena_count> arenas_;
+  unsigned node_;
+  page_placer place_;  ///< Null in the common store.
+  slab_store* next_ = nullptr;
   std::atomic<std::size_t> next_arena_{0};
   spin_lock empty_lock_;
   intrusive_list<slab> empty_;
@@ -137,10 +166,15 @@ class slab_store {
   std::size_t fewest_empty_ = 0;  ///< Since the last trim.
 };
 
-}  // namespace
+slab_store& slabs_of_node(unsigned node, page_placer place) { return slab_store::of_node(node, place); }
+
+void use_slabs(slab_store& store) noexcept { store_of_thread = &store; }
 
 block_chain take_blocks(std::size_t bin, std::size_t wanted) {
-  slab_store& store = slab_store::instance();
+  return take_blocks(store_of_thread != nullptr ? *store_of_thread : slab_store::common(), bin, wanted);
+}
+
+block_chain take_blocks(slab_store& store, std::size_t bin, std::size_t wanted) {
   arena& own = store.arena_of_thread();
   slab* fresh = nullptr;
   while (true) {
@@ -176,11 +210,15 @@ void give_back_blocks(free_block* head) noexcept {
       if (!home.is_linked()) home.owner->with_room[home.bin].push_back(home);
       if (is_empty) home.unlink();
     }
-    if (is_empty) slab_store::instance().keep_empty(home);
+    if (is_empty) home.owner->store->keep_empty(home);
     head = rest;
   }
 }
 
-bool trim_slabs() noexcept { return slab_store::instance().trim(); }
+bool trim_slabs() noexcept {
+  bool more = false;
+  for (slab_store* store = all_stores.load(); store != nullptr; store = store->next()) more = store->trim() || more;
+  return more;
+}
 
 }  // namespace heddle::detail

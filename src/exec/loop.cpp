@@ -26,8 +26,12 @@ loop::loop(std::string name, const loop_options& options)
 
 loop_pool::loop_pool(const std::string& name, std::size_t size, const loop_options& options) {
   if (size == 0) throw std::invalid_argument{fmt::format("heddle: loop_pool {:?} needs at least one loop", name)};
-  for (std::size_t i = 0; i < size; ++i)
-    loops_.push_back(std::make_unique<loop>(fmt::format("{}-{}", name, i), options));
+  const detail::placement places{name, options.pin};
+  loop_options own = options;
+  for (std::size_t i = 0; i < size; ++i) {
+    own.pin = places.pin_of_thread(i);
+    loops_.push_back(std::make_unique<loop>(fmt::format("{}-{}", name, i), own));
+  }
 }
 
 loop_pool::~loop_pool() { request_stop(); }

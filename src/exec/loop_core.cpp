@@ -16,12 +16,14 @@ constexpr std::chrono::microseconds loop_time_slice{200};
 
 loop_core::loop_core(std::string name, const loop_options& options)
     : executor_core{std::move(name), options.max_queued},
+      place_{this->name(), options.pin},
       backend_{options.backend},
       spinning_{available_cpus() > 1},
       worker_{*this, {.tasks = &tasks_, .time_slice = loop_time_slice, .is_loop = true}} {}
 
 void loop_core::start_threads() {
   const auto open = [this] {
+    place_.bind(0);
     opened_driver opened = open_driver(backend_);
     backend_ = opened.instance->kind();
     backend_note_ = std::move(opened.fallback_reason);

@@ -13,6 +13,7 @@
 #include "driver/inbox.hpp"
 #include "driver/loop_timers.hpp"
 #include "driver/spin_policy.hpp"
+#include "exec/placement.hpp"
 
 namespace heddle::detail {
 
@@ -40,6 +41,7 @@ class loop_core final : public executor_core {
   local_queues& own() noexcept { return worker_.own_queues(); }
   [[nodiscard]] bool has_jobs() noexcept { return (own().occupied | inbox_.occupied()) != 0; }
 
+  placement place_;
   backend backend_;
   std::string backend_note_;
   std::thread thread_;

@@ -5,6 +5,7 @@
 
 #include <heddle/core/executor.hpp>
 #include <heddle/driver/backend.hpp>
+#include <heddle/exec/pinning.hpp>
 
 namespace heddle {
 
@@ -15,6 +16,8 @@ struct loop_options {
   /// If positive, an empty handler named `heddle.lag_probe` runs this often. Its queue times are then the
   /// distribution of the loop's lag, at the price of waking an idle loop.
   time_span lag_probe{};
+  /// A loop takes the first place of the list, and loop `i` of a `loop_pool` takes place `i`.
+  heddle::pin pin{};
 };
 
 /// One named thread that runs handlers, tasks, timers and sockets, one thing at a time.
