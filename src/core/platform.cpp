@@ -13,6 +13,8 @@
 
 #include <fmt/format.h>
 
+#include "core/affinity.hpp"
+
 namespace heddle {
 
 clock::time_point clock::now() noexcept {
@@ -74,6 +76,7 @@ class fork_locks {
     unlock_all();
     fork_generation.fetch_add(1, std::memory_order_relaxed);
     if (host_signal_mask) ::pthread_sigmask(SIG_SETMASK, &*host_signal_mask, nullptr);
+    undo_inherited(this_thread_pin());
   }
 
   spin_lock list_lock_;
@@ -98,7 +101,8 @@ std::thread start_thread(const std::string& name, std::function<void()> body) {
   const signal_block block;  // The new thread inherits this mask.
   try {
     return std::thread{[name = name.substr(0, max_thread_name), body = std::move(body),
-                        mask = host_signal_mask.value_or(block.before)] {
+                        mask = host_signal_mask.value_or(block.before), pin = this_thread_pin()] {
+      undo_inherited(pin);
       ::pthread_setname_np(::pthread_self(), name.c_str());
       host_signal_mask = mask;
       body();

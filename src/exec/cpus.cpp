@@ -3,13 +3,14 @@
 #include <sched.h>
 
 #include <algorithm>
-#include <array>
 #include <cstdint>
 #include <fstream>
 #include <sstream>
 #include <string>
 
 #include <heddle/exec/cpus.hpp>
+
+#include "core/affinity.hpp"
 
 namespace heddle {
 namespace detail {
@@ -76,8 +77,7 @@ std::optional<std::size_t> cgroup_cpu_quota(const fs::path& root) {
 }  // namespace detail
 
 std::size_t available_cpus() {
-  std::array<cpu_set_t, 8> mask{};  // Linux can be built for 8,192 CPUs.
-  ::sched_getaffinity(0, sizeof mask, mask.data());
+  const detail::cpu_mask mask = detail::host_affinity();
   const auto allowed = static_cast<std::size_t>(std::max(CPU_COUNT_S(sizeof mask, mask.data()), 1));
   return std::min(allowed, detail::cgroup_cpu_quota("/").value_or(allowed));
 }

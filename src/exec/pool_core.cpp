@@ -15,7 +15,7 @@ namespace detail {
 pool_core::pool_core(std::string name, const pool_options& options)
     : executor_core{std::move(name), options.max_queued},
       places_{this->name(), options.pin},
-      cpus_{available_cpus()},
+      cpus_{std::min(available_cpus(), places_.cpu_count().value_or(SIZE_MAX))},
       first_size_{options.threads.value_or(std::min(cpus_, pool::max_threads))},
       domains_(places_.domain_count()),
       workers_(pool::max_threads) {}
@@ -46,17 +46,19 @@ void pool_core::resize(std::size_t threads) {
 }
 
 void pool_core::start_worker(std::size_t index) {
-  if (index == seat_count_.load()) {
-    threads_.resize(index + 1);
-    workers_[index] = std::make_unique<pool_worker>(*this, index);
-    seat_count_.store(index + 1);
-  }
+  if (index == threads_.size()) threads_.emplace_back();
   seat_thread& seat = threads_[index];
   if (seat.is_running) return;  // It was surplus, but has not noticed.
   if (seat.thread.joinable()) seat.thread.join();
-  seat.thread = start_prepared_thread(
-      fmt::format("{}-{}", name(), index), [this, index] { places_.bind(index); },
-      [this, index, self = executor{*this}] { workers_[index]->run(); });
+  const auto prepare = [this, index] {
+    places_.bind(index);
+    if (index != seat_count_.load()) return;
+    // Made by its own thread, so that its memory is on that thread's node.
+    workers_[index] = std::make_unique<pool_worker>(*this, index);
+    seat_count_.store(index + 1);
+  };
+  seat.thread = start_prepared_thread(fmt::format("{}-{}", name(), index), prepare,
+                                      [this, index, self = executor{*this}] { workers_[index]->run(); });
   seat.is_running = true;
   ++running_threads_;
 }
@@ -75,7 +77,10 @@ task_list& pool_core::tasks(std::uint16_t list_index) noexcept { return workers_
 
 std::uint8_t pool_core::domain_for(const work_place& place) const {
   const auto domain = place.node ? places_.domain_of_node(*place.node) : places_.domain_of_address(place.near);
-  return static_cast<std::uint8_t>(domain.value_or(any_domain));
+  // Busy workers look after a domain's queue by way of its seats, so one that has none must stay empty.
+  const bool has_seat =
+      domain && std::ranges::any_of(workers(), [&](const auto& each) { return each->domain() == domain; });
+  return has_seat ? static_cast<std::uint8_t>(*domain) : any_domain;
 }
 
 bool pool_core::enqueue(const job_request& request, std::int64_t flags) {
@@ -88,8 +93,10 @@ bool pool_core::enqueue(const job_request& request, std::int64_t flags) {
   }
   thread_local std::size_t turn = 0;
   std::size_t domain = request.domain;
-  if (domain == any_domain)
-    domain = domains_.size() == 1 ? 0 : places_.domain_of_thread(turn++ % std::max<std::size_t>(size(), 1));
+  if (domain == any_domain) {
+    const auto seated = [this] { return std::max<std::size_t>(std::min(size(), seat_count_.load()), 1); };
+    domain = domains_.size() == 1 ? 0 : places_.domain_of_thread(turn++ % seated());
+  }
   if (!domains_[domain].push(request, flags)) return false;
   summon(domain);
   domains_[domain].leave();

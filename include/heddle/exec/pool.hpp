@@ -10,7 +10,7 @@
 namespace heddle {
 
 struct pool_options {
-  std::optional<std::size_t> threads{};  ///< Default: `available_cpus()`.
+  std::optional<std::size_t> threads{};  ///< Default: `available_cpus()`, or as many as `pin` covers if fewer.
   /// How many handlers and new tasks may wait before `try_post` refuses and `on` waits. Zero means no limit.
   std::size_t max_queued = 0;
   heddle::pin pin{};
