@@ -46,6 +46,8 @@ std::vector<std::string> executor_owner::stop_for(time_span limit) {
   for (const handler_stats& handler : stats().handlers) {
     if (handler.running + handler.waiting + handler.tasks_live != 0) unfinished.push_back(handler.name);
   }
+  // With no time to wait, an idle executor has simply not noticed yet. Otherwise it is held up between handlers.
+  if (unfinished.empty() && !core().join(clock::now() + std::chrono::milliseconds{100})) unfinished.push_back(name());
   return unfinished;
 }
 

@@ -47,7 +47,7 @@ bool executor_core::is_current() const noexcept {
 
 bool executor_core::refuses_new_work() const noexcept {
   if (!is_stopping()) return false;
-  return !is_current() || this_runner->current == nullptr || !this_runner->current->in_cleanup;
+  return !is_current() || acting_fiber() == nullptr || !acting_fiber()->in_cleanup;
 }
 
 void executor_core::require_not_inherited() const {
@@ -172,6 +172,7 @@ bool executor_core::join(clock::time_point deadline) {
 }
 
 void executor_core::close() noexcept {
+  if (std::exchange(is_closed_, true)) return;
   if (is_inherited()) {
     retain();  // Its locks may be held by threads that are not here, so it is never destroyed.
     return;

@@ -34,6 +34,8 @@ class executor_core : public list_link, pinned {
 
   [[nodiscard]] const std::string& name() const noexcept { return name_; }
   [[nodiscard]] bool is_current() const noexcept;
+  /// Whether nothing can run here while the calling thread blocks.
+  [[nodiscard]] bool is_only_thread() const noexcept { return is_current() && thread_limit() == 1; }
   [[nodiscard]] bool is_stopping() const noexcept { return (obstacles_.load() & stopping) != 0; }
   [[nodiscard]] bool is_limited() const noexcept { return (obstacles_.load(std::memory_order_relaxed) & limited) != 0; }
   /// Whether neither a stop nor a limit stands in a new job's way.
@@ -83,6 +85,7 @@ class executor_core : public list_link, pinned {
   static constexpr std::uint8_t stopping = 1;
   static constexpr std::uint8_t limited = 2;
 
+  [[nodiscard]] virtual std::size_t thread_limit() const noexcept { return 1; }
   virtual void start_threads() = 0;
   /// Queues the job, with `flags` added to its stamp. False only once the executor has ended.
   virtual bool enqueue(const job_request& request, std::int64_t flags) = 0;
@@ -102,6 +105,7 @@ class executor_core : public list_link, pinned {
   const std::uint64_t id_ = ++last_id_;
   std::atomic<std::uint64_t> errors_{0};
   std::atomic<bool> is_given_up_{false};  ///< A wait for its end has timed out.
+  bool is_closed_ = false;                // The owner's.
   thread_gate ended_;
   spin_lock limit_change_lock_;
   std::mutex join_mutex_;

@@ -23,13 +23,6 @@ clock::time_point clock::now() noexcept {
   return time_point{std::chrono::seconds{time.tv_sec} + duration{time.tv_nsec}};
 }
 
-void spin_lock::lock_contended() noexcept {
-  detail::backoff pause;
-  do {
-    pause.wait();
-  } while (locked_.load(detail::relaxed) || locked_.exchange(true, detail::acquire));
-}
-
 namespace detail {
 namespace {
 

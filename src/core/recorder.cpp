@@ -67,7 +67,7 @@ void recorder::begin_timed(row& counts, std::int64_t stamp) noexcept {
 void recorder::end_timed() noexcept {
   const std::int64_t time = now_ticks();
   row& counts = *current_.get();
-  if (started_ == 0) time_after_all(counts, time);
+  if (started_ == 0) time_after_all(counts, time, unexplained_gap);
   if (const std::uint32_t tick = ticker::now(); tick != tick_) {
     tick_ = tick;
     end_sampling();
@@ -77,12 +77,13 @@ void recorder::end_timed() noexcept {
     counts.timings->run.record(duration);
     plan_sampling(counts, duration);
   }
+  nested_time_ = 0;
   current_.set(nullptr);
   set_reading(time);
 }
 
-void recorder::time_after_all(row& counts, std::int64_t time) noexcept {
-  if (time - last_reading_ < unexplained_gap) return;
+void recorder::time_after_all(row& counts, std::int64_t time, std::int64_t if_older_than) noexcept {
+  if (time - last_reading_ < if_older_than) return;
   account_untimed(counts, counts.count.get() - 1);
   ++counts.accounted;
   counts.timings->queue.record(counts.sampled_wait);
@@ -161,9 +162,11 @@ void recorder::run_nested(label name, void (*call)(void*), void* argument) noexc
   row* const outer = current_.get();
   row& counts = posts_.rows().find(name);
   const std::int64_t start = now_ticks();
-  if (outer != nullptr && started_ == 0) time_after_all(*outer, start);
+  if (outer != nullptr && started_ == 0) time_after_all(*outer, start, 0);
   // From here the nested run stands in the outer one's place, and a deeper one may move its start in turn.
   const std::int64_t outer_started = std::exchange(started_, start);
+  const std::int64_t outer_reading = last_reading_;
+  const std::int64_t outer_nested = nested_time_;
   counts.posted.add();
   counts.count.add();
   ++counts.accounted;
@@ -176,14 +179,15 @@ void recorder::run_nested(label name, void (*call)(void*), void* argument) noexc
   counts.timings->run.record(std::max<std::int64_t>(finish - started_ - clock_cost(), 1));
   current_.set(outer);
   started_ = outer_started != 0 ? outer_started + (finish - start) : 0;
-  last_reading_ += finish - start;
+  last_reading_ = outer_reading + (finish - start);
+  nested_time_ = outer_nested + (finish - start);
 }
 
 std::int64_t recorder::run_age(std::uint64_t awaits) noexcept {
   const std::int64_t time = now_ticks();
   demand_.note(time, awaits);
-  if (started_ == 0) time_after_all(*current_.get(), time);
-  return started_ != 0 ? time - started_ : 0;
+  if (started_ == 0) time_after_all(*current_.get(), time, unexplained_gap);
+  return (started_ != 0 ? time - started_ : 0) + nested_time_;
 }
 
 std::int64_t recorder::read_clock() noexcept {

@@ -67,7 +67,7 @@ class recorder : pinned {
  private:
   void begin_timed(row& counts, std::int64_t stamp) noexcept;
   void end_timed() noexcept;
-  void time_after_all(row& counts, std::int64_t time) noexcept;
+  void time_after_all(row& counts, std::int64_t time, std::int64_t if_older_than) noexcept;
   void plan_sampling(row& counts, std::int64_t duration) noexcept;
   void account_untimed(row& counts, std::uint64_t runs_begun) noexcept;
   void account_gap(std::int64_t time, const row* just_begun) noexcept;
@@ -78,6 +78,7 @@ class recorder : pinned {
   std::uint32_t tick_ = 0;
   std::uint32_t jitter_ = 1;
   std::int64_t last_reading_ = 0;
+  std::int64_t nested_time_ = 0;  ///< Of the current run. It is not charged to the run, but uses up its time slice.
   shared_value<row*> current_;
   shared_value<std::int64_t> busy_since_;  ///< `last_reading_`, or zero while idle.
   shared_value<std::int64_t> latest_wait_;

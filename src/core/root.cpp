@@ -16,11 +16,13 @@ namespace {
 
 constexpr const char* second_waiter = "two waiters on one join_handle; a task's result can be taken only once";
 
+std::uint8_t process_mark() noexcept { return static_cast<std::uint8_t>((fork_generation.load(relaxed) << 1U) | 1U); }
+
 }  // namespace
 
 bool root::submit_to(executor_core& target, admission terms) {
   home = &target;
-  was_submitted = true;
+  submitted_in = process_mark();
   worker* const here = worker::here();
   const bool is_queued = here != nullptr && here->has_own_queues_of(target) && target.is_wide_open() &&
                          terms != admission::with_ticket && here->try_queue(*this, worker::start_job, true);
@@ -34,7 +36,7 @@ bool root::submit_to(executor_core& target, admission terms) {
     request.starts_task = true;
     if (target.submit(request)) return true;
   } catch (...) {
-    was_submitted = false;
+    submitted_in = 0;
     throw;
   }
   if (state.claim()) destroy_work();
@@ -56,7 +58,7 @@ bool root::settle_failure() noexcept {
 }
 
 void root::abandon() noexcept {
-  if (!was_submitted) {
+  if (submitted_in == 0) {
     destroy_work();
     destroy();
   } else if (!join.abandon()) {
@@ -78,7 +80,12 @@ void root::claim_result() {
   if (result().state == ending::cancelled) throw task_cancelled{};
 }
 
+void root::require_not_inherited() const {
+  if (submitted_in != 0 && submitted_in != process_mark() && !join.has_ended()) home->require_not_inherited();
+}
+
 void root::block_until_ended() {
+  require_not_inherited();
   struct blocked_thread final : root_observer {
     void root_ended(root& /*ended*/) noexcept override { gate.open(); }
     thread_gate gate;
@@ -90,15 +97,38 @@ void root::block_until_ended() {
   }
 }
 
+listed_cancellation::~listed_cancellation() {
+  for (std::stop_source& source : sources_) source.request_stop();
+}
+
+void listed_cancellation::cancel(root& listed) noexcept {
+  listed.cancel();
+  if (const std::stop_source* source = listed.stop_source()) insist([&] { sources_.push_back(*source); });
+}
+
+bool is_running_under(const fiber& ancestor) noexcept {
+  const fiber* at = acting_fiber();
+  while (at != nullptr && at != &ancestor) {
+    if (at->group != nullptr) {
+      at = &at->group->parent();
+    } else {
+      const auto& top = static_cast<const root&>(*at);
+      at = top.has_parent ? top.join.observer().parent_task() : nullptr;
+    }
+  }
+  return at != nullptr;
+}
+
 bool root_wait::start() {
+  root_.require_not_inherited();
   if (root_.join.observe(*this)) return false;
   if (!root_.join.has_ended()) throw_misuse(second_waiter);
   return true;
 }
 
-void require_plain_thread(const char* call) {
+void require_plain_thread(const char* call, const executor_core* target) {
   const worker* const here = worker::here();
-  if (here == nullptr || here->core().may_block()) return;
+  if (here == nullptr || (here->core().may_block() && (&here->core() != target || !target->is_only_thread()))) return;
   throw std::logic_error{fmt::format("heddle: {} would block a thread of {:?}; in a task, co_await the work instead",
                                      call, here->core().name())};
 }
@@ -130,6 +160,7 @@ bool child_run::start() {
     inherit_context(root_);
   }
   root_.is_retractable = true;
+  root_.has_parent = !options_.abandon_on_cancel;
   if (parent.home == &target && !options_.abandon_on_cancel) root_.follow(parent.in_cleanup);
   root_.place(target, {options_.near, options_.node});
   root_wait::start();

@@ -17,7 +17,7 @@ class task_list {
       roots_.push_back(started);
       return is_closed_;
     });
-    if (is_closed) cancel_for_stop(started);
+    if (is_closed && !started.follows_parent) started.request_cancel();
   }
 
   void remove(root& ended) noexcept {
@@ -26,9 +26,12 @@ class task_list {
 
   /// Cancels every root, and from now on each that is added.
   void close() noexcept {
+    listed_cancellation cancellation;
     locked([&] {
       is_closed_ = true;
-      roots_.for_each(cancel_for_stop);
+      roots_.for_each([&](root& task) {
+        if (!task.follows_parent) cancellation.cancel(task);
+      });
     });
   }
 
@@ -37,10 +40,6 @@ class task_list {
   }
 
  private:
-  static void cancel_for_stop(root& task) noexcept {
-    if (!task.follows_parent) task.request_cancel();
-  }
-
   template <class Fn>
   std::invoke_result_t<Fn&> locked(Fn fn) noexcept {
     if (!is_shared_) return fn();

@@ -7,16 +7,9 @@
 #include "core/task_record.hpp"
 
 namespace heddle {
-namespace {
-
-detail::fiber* running_fiber() noexcept {
-  return detail::this_runner != nullptr ? detail::this_runner->current : nullptr;
-}
-
-}  // namespace
 
 std::uint64_t this_task::id() {
-  detail::fiber* const self = running_fiber();
+  detail::fiber* const self = detail::acting_fiber();
   return self != nullptr ? detail::task_record::of(*self).id() : 0;
 }
 
@@ -26,7 +19,7 @@ priority this_task::effective_priority() noexcept {
 }
 
 bool this_task::holds_up(const void* other) noexcept {
-  const detail::fiber* self = running_fiber();
+  const detail::fiber* self = detail::acting_fiber();
   while (self != nullptr && self != other) {
     self = self->group != nullptr && self->group->arms().size() == 1 ? &self->group->parent() : nullptr;
   }
@@ -41,7 +34,7 @@ task_ref::~task_ref() { detail::task_context::drop(record_); }
 
 task_ref task_ref::current() noexcept {
   task_ref made;
-  if (detail::fiber* const self = running_fiber()) {
+  if (detail::fiber* const self = detail::acting_fiber()) {
     made.record_ = &detail::task_record::of(*self);
     made.record_->retain();
     made.record_->allow_loans();

@@ -29,7 +29,7 @@ delayed_call* delayed_call::schedule(executor_core& home, clock::time_point due,
 }
 
 bool delayed_call::cancel() noexcept {
-  if (!claim()) return false;
+  if (home_->is_inherited() || !claim()) return false;
   const bool was_armed = timers_->disarm(*this);
   destroy_callable();
   if (was_armed) drop();  // Not the last reference: the caller has one.

@@ -36,7 +36,7 @@ class blocked_waiter : pinned {
 };
 
 void block_thread(waiter& awaited, bool (*start)(waiter&), const block_options& options) {
-  require_plain_thread("a blocking wait");
+  require_plain_thread("a blocking wait", nullptr);
   if (options.stop.stop_requested()) throw_cancelled();
   blocked_waiter self{awaited};
   if (!start(awaited)) self.wait(options);

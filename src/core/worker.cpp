@@ -2,6 +2,8 @@
 
 #include <pthread.h>
 
+#include <limits>
+
 #include <heddle/core/fork_site.hpp>
 
 #include "core/subscribers.hpp"
@@ -14,6 +16,17 @@ constexpr std::int32_t awaits_between_readings = 512;
 constexpr unsigned deepest_dispatch = 64;
 /// A cancelled task that never waits for anything is stopped at a call, after this many more time slices.
 constexpr std::uint8_t slices_of_grace = 16;
+
+/// A parent passes its cancellation on only once its worker lets it go, which a long run of its first arm delays. This
+/// fetches it from up to `reach` groups above a running fiber. None of those ancestors changes while it waits.
+bool learn_of_cancellation(fiber& running, std::size_t reach) noexcept {
+  fiber* source = &running;
+  for (; !source->is_cancelled(); source = &source->group->parent()) {
+    if (source->shielded || source->group == nullptr || reach-- == 0) return false;
+  }
+  for (fiber* below = &running; below != source; below = &below->group->parent()) below->cancel();
+  return true;
+}
 
 fiber& fiber_in(void* payload) noexcept { return **static_cast<fiber**>(payload); }
 
@@ -52,6 +65,7 @@ bool worker::run_nested(label name, void (*call)(void*), void* argument) noexcep
   ++nesting_;
   stats_.run_nested(name, [](void* self) { (*static_cast<decltype(guarded)*>(self))(); }, &guarded);
   --nesting_;
+  budget_granted_ -= std::exchange(budget, 0);  // The next await looks at the clock.
   return true;
 }
 
@@ -135,7 +149,10 @@ bool worker::should_give_way() noexcept {
   budget = budget_granted_ = ticker::promises_next(tick_seen) ? awaits_between_readings : 0;
   if (stats_.run_age(awaits) < ticks_of(parts_.time_slice)) return false;
   ++slices_used_up_;
-  if (current->is_cancelled() && current->slices_since_cancel < slices_of_grace) ++current->slices_since_cancel;
+  constexpr std::size_t usual_depth = 256;  // Any deeper cancellation arrives by the ordinary way.
+  if (learn_of_cancellation(*current, usual_depth) && current->slices_since_cancel < slices_of_grace) {
+    ++current->slices_since_cancel;
+  }
   return true;
 }
 
@@ -198,7 +215,7 @@ void worker::let_go(fiber& held) noexcept {
   resume(held);
 }
 
-promise_base* worker::begin_group(arm_group& group) noexcept {
+[[gnu::always_inline]] inline promise_base* worker::begin_group(arm_group& group) noexcept {
   fiber& parent = *current;
   parent.waiting = &group;
   group.bind(parent);
@@ -226,7 +243,7 @@ promise_base* worker::begin_group(arm_group& group) noexcept {
   return current->top;
 }
 
-promise_base* worker::finish_arm(arm& ended) noexcept {
+[[gnu::always_inline]] inline promise_base* worker::finish_arm(arm& ended) noexcept {
   arm_group& group = *ended.group;
   fiber& parent = group.parent();
   if (group.policy_ == arm_group::policy::any || !ended.result->has_value()) [[unlikely]] {
@@ -310,12 +327,8 @@ void report_error(std::exception_ptr error) noexcept {
 }
 
 bool is_cancelled() noexcept {
-  // A parent that this worker holds has not yet passed its cancellation on.
-  const detail::fiber* asked = detail::this_runner != nullptr ? detail::this_runner->current : nullptr;
-  for (; asked != nullptr && !asked->shielded; asked = asked->holds_parent ? &asked->group->parent() : nullptr) {
-    if (asked->state.is_cancel_requested()) return true;
-  }
-  return false;
+  detail::fiber* const self = detail::acting_fiber();
+  return self != nullptr && detail::learn_of_cancellation(*self, std::numeric_limits<std::size_t>::max());
 }
 
 }  // namespace heddle

@@ -78,6 +78,11 @@ class blocking_core final : public executor_core {
     throw std::invalid_argument{fmt::format("heddle: blocking_pool {:?} needs max_threads of at least 1", name())};
   }
 
+  [[nodiscard]] std::size_t thread_limit() const noexcept override {
+    const std::scoped_lock lock{mutex_};
+    return max_threads_;
+  }
+
   void start_threads() override {}
 
   bool enqueue(const job_request& request, std::int64_t flags) override {

@@ -41,6 +41,27 @@ class idle_workers {
   /// True for the last searcher (rule 2).
   [[nodiscard]] bool end_search() noexcept { return counts_.fetch_sub(1, seq_cst) % one_sleeper == 1; }
 
+  /// Takes a searcher through its sleep. `block(seen)` may wait while `bell` holds `seen`; `pause` waits a moment.
+  template <class MustRise, class Block, class Pause>
+  void sleep(MustRise must_rise, Block block, Pause pause) {
+    begin_sleep();
+    for (std::uint32_t seen = 0; !take_token(seen);) {
+      if (!must_rise()) {
+        block(seen);
+      } else if (cancel_sleep()) {
+        return;
+      } else {
+        pause();
+      }
+    }
+  }
+
+  /// Changes `bell` without leaving a token, so that sleepers, once woken, look at whatever else has changed.
+  void ring() noexcept { bell_.fetch_add(one_ring, release); }
+
+  [[nodiscard]] const atomic<std::uint32_t>& bell() const noexcept { return bell_; }
+
+ private:
   void begin_sleep() noexcept { counts_.fetch_add(one_sleeper - 1, seq_cst); }
 
   /// True if the caller is a searcher again.
@@ -61,12 +82,6 @@ class idle_workers {
     return false;
   }
 
-  /// Changes `bell` without leaving a token, so that sleepers, once woken, look at whatever else has changed.
-  void ring() noexcept { bell_.fetch_add(one_ring, release); }
-
-  [[nodiscard]] const atomic<std::uint32_t>& bell() const noexcept { return bell_; }
-
- private:
   static constexpr std::uint32_t one_sleeper = 1U << 16U;
   static constexpr std::uint32_t one_ring = 1U << 16U;
 

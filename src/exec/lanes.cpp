@@ -9,6 +9,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "core/executor_core.hpp"
+
 namespace heddle::detail {
 
 struct lane_set::module_table {
@@ -33,8 +35,7 @@ lane_set::lane_set(loop& fallback, std::span<const std::string_view> names, cons
 
 lane_set::~lane_set() {
   for (const auto& [type, state] : modules_->states) state->close_if_unbuilt();
-  // One at a time, last first, so that a module's clean-up can still call those in earlier lanes.
-  while (!loops_.empty()) loops_.pop_back();
+  for (std::size_t left = loops_.size(); left != 0; --left) loops_[left - 1]->core().close();
 }
 
 std::shared_ptr<module_state> lane_set::state_of(const std::type_info& type, std::size_t index) {
@@ -44,8 +45,9 @@ std::shared_ptr<module_state> lane_set::state_of(const std::type_info& type, std
   return modules_->states.emplace(type, std::make_shared<module_state>(at(index), type)).first->second;
 }
 
+// Here and in the destructor: one at a time, last first, so that a module's clean-up can still call earlier lanes.
 void lane_set::stop() {
-  std::for_each(loops_.rbegin(), loops_.rend(), [](const auto& each) { each->stop(); });
+  for (std::size_t left = loops_.size(); left != 0; --left) loops_[left - 1]->stop();
 }
 
 }  // namespace heddle::detail

@@ -88,14 +88,7 @@ void module_state::construct(module_object& object) noexcept {
 
 void module_state::settle() noexcept {
   is_settled_ = true;
-  admit_next();
-}
-
-void module_state::admit_next() noexcept {
-  call_in_flight* const next = waiting_.first();
-  if (!is_settled_ || next == nullptr || next->is_admitted_ || next->is_withdrawn_) return;
-  next->is_admitted_ = true;
-  next->complete();
+  waiting_.for_each([](call_in_flight& call) { call.admit(); });
 }
 
 void module_state::throw_gone() const {
@@ -117,14 +110,18 @@ module_state::pass::~pass() {
 }
 
 module_state::call_in_flight::call_in_flight(module_state& state) noexcept
-    : state_{state}, is_admitted_{state.is_settled_ && state.waiting_.empty()} {
+    : state_{state}, is_first_{state.is_settled_ && state.waiting_.empty()} {
   bind(*this_runner->current);
   state_.waiting_.push_back(*this);
 }
 
-module_state::call_in_flight::~call_in_flight() {
-  unlink();
-  state_.admit_next();
+void module_state::call_in_flight::wait(promise_base& frame) noexcept {
+  this_runner->wait(frame, this);
+  if (state_.is_settled_) admit();  // The earlier calls are queued already, and this one goes behind them.
+}
+
+void module_state::call_in_flight::admit() noexcept {
+  if (!is_withdrawn_ && !std::exchange(is_admitted_, true)) complete();
 }
 
 bool module_state::call_in_flight::withdraw() noexcept {
@@ -138,7 +135,6 @@ void* module_state::call_in_flight::begin() {
   if (state_.object_ == nullptr) state_.throw_gone();
   unlink();
   state_.running_.push_back(*this);
-  state_.admit_next();
   if (state_.is_cancelling_) waiting_fiber().cancel();
   return state_.object_;
 }

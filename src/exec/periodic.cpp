@@ -5,7 +5,6 @@
 
 #include <fmt/format.h>
 
-#include <heddle/core/arm_group.hpp>
 #include <heddle/core/event.hpp>
 #include <heddle/core/shield.hpp>
 #include <heddle/core/sleep.hpp>
@@ -62,17 +61,16 @@ class periodic_state {
       is_stopped_ = true;
       return is_running_;
     }();
-    if (was_running && is_called_from_run()) return false;
+    if (was_running && is_running_under(*task_)) return false;
     task_->request_cancel();
     if (!was_running) finish();
     return was_running;
   }
 
   void block_until_finished() noexcept {
-    if (this_runner != nullptr && !executor::current().core().may_block()) report_blocking();
-    // The run cannot go on while this thread waits for it.
-    if (where_.is_current()) return;
-    finished_gate_.wait();
+    const bool would_wait_for_itself = where_.core().is_only_thread();
+    if (would_wait_for_itself || (this_runner != nullptr && !executor::current().core().may_block())) report_blocking();
+    if (!would_wait_for_itself) finished_gate_.wait();
   }
 
   static task<> await_finished(std::shared_ptr<periodic_state> self) {
@@ -128,12 +126,6 @@ class periodic_state {
     function_.reset();
     finished_.set();
     finished_gate_.open();
-  }
-
-  [[nodiscard]] bool is_called_from_run() const noexcept {
-    const fiber* caller = this_runner != nullptr ? this_runner->current : nullptr;
-    while (caller != nullptr && caller->group != nullptr) caller = &caller->group->parent();
-    return caller == task_;
   }
 
   void report_blocking() const noexcept {

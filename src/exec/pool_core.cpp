@@ -143,9 +143,9 @@ void pool_core::begin_stop() noexcept {
 /// With the domains locked no job can come from outside. If every worker rests then, none can come at all, except by
 /// the waking of a live task.
 void pool_core::end_if_done() noexcept {
-  if (!is_wound_down_.load() || has_ended() || resting_.load() != running_threads_) return;
+  if (!is_wound_down_.load() || has_ended() || is_anyone_awake()) return;
   for (pool_domain& domain : domains_) domain.lock().lock();
-  const bool is_done = std::ranges::none_of(domains_, &pool_domain::occupied) && resting_.load() == running_threads_ &&
+  const bool is_done = std::ranges::none_of(domains_, &pool_domain::occupied) && !is_anyone_awake() &&
                        std::ranges::all_of(workers(), [](const auto& each) { return each->tasks().empty(); });
   for (pool_domain& domain : domains_) {
     if (is_done) domain.close();
@@ -172,8 +172,7 @@ void pool_core::describe(executor_stats& stats, stats_builder& figures) const {
   stats.max_threads = size();
   for (const auto& each : workers()) each->describe(stats, figures);
   for (const pool_domain& domain : domains_) figures.add_posts(domain.posts());
-  const std::scoped_lock lock{mutex_};
-  stats.threads = running_threads_;
+  stats.threads = running_threads_.load();
 }
 
 }  // namespace detail

@@ -44,6 +44,7 @@ class pool_core final : public executor_core {
   [[nodiscard]] const placement& places() const noexcept { return places_; }
   [[nodiscard]] std::size_t cpus() const noexcept { return cpus_; }
   [[nodiscard]] const std::atomic<std::size_t>& resting() const noexcept { return resting_; }
+  [[nodiscard]] bool is_anyone_awake() const noexcept { return resting_.load() != running_threads_.load(); }
   [[nodiscard]] bool has_ended() const noexcept { return has_ended_.load(); }
 
   /// Sees to it that a worker looks for a job just queued in a domain: one of that domain, unless all those are busy.
@@ -57,6 +58,7 @@ class pool_core final : public executor_core {
   bool retire(pool_worker& surplus) noexcept;
 
  private:
+  [[nodiscard]] std::size_t thread_limit() const noexcept override { return size(); }
   void start_threads() override { resize(first_size_); }
   bool enqueue(const job_request& request, std::int64_t flags) override;
   void begin_stop() noexcept override;
@@ -80,13 +82,13 @@ class pool_core final : public executor_core {
 
   alignas(cache_line) std::atomic<std::size_t> resting_{0};
 
-  alignas(cache_line) mutable std::mutex mutex_;
+  alignas(cache_line) std::mutex mutex_;
   struct seat_thread {
     std::thread thread;
     bool is_running = false;
   };
   std::vector<seat_thread> threads_;
-  std::size_t running_threads_ = 0;
+  std::atomic<std::size_t> running_threads_{0};
 };
 
 }  // namespace heddle::detail

@@ -62,6 +62,7 @@ bool pool_worker::steal() noexcept {
     if (steal_from(*victim, ~0U)) return true;
     stolen_call_ = victim->calls.steal();
     if (stolen_call_ != nullptr) {
+      worker_.joining = victim->worker_.acting();  // Steady, since the victim now waits for this call.
       stolen_call_name_ = victim->running_name_.load(std::memory_order_relaxed);
       count_steal(victim->domain_index_);
       return true;
@@ -113,20 +114,14 @@ void pool_worker::sleep() noexcept {
   constexpr std::chrono::milliseconds second_look{2};  // See `fork_site`.
   idle_workers& idle = domain_.idle;
   pool_.begin_rest();
-  idle.begin_sleep();
   // Only a worker that is awake can be making an offer.
-  auto deadline = pool_.resting().load() < pool_.size() ? clock::now() + second_look : clock::time_point::max();
+  auto deadline = pool_.is_anyone_awake() ? clock::now() + second_look : clock::time_point::max();
   backoff token_wait;
-  for (std::uint32_t seen = 0; !idle.take_token(seen);) {
-    if (!must_leave() && !sees_work()) {
-      sleep_on(idle.bell(), seen, deadline);
-    } else if (idle.cancel_sleep()) {
-      break;
-    } else {
-      token_wait.wait();
-    }
+  const auto block = [&](std::uint32_t seen) {
+    sleep_on(idle.bell(), seen, deadline);
     if (deadline != clock::time_point::max() && clock::now() >= deadline) deadline = clock::time_point::max();
-  }
+  };
+  idle.sleep([&] { return must_leave() || sees_work(); }, block, [&] { token_wait.wait(); });
   pool_.end_rest();
 }
 

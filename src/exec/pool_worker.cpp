@@ -134,6 +134,7 @@ void pool_worker::run_stolen_call(offered_call& call) noexcept {
     return sizeof(offered_call*);
   };
   worker_.run_unqueued(stolen_call_name_, run_call, &call);
+  worker_.joining = nullptr;
   end_offered(call);
 }
 
@@ -143,9 +144,10 @@ void pool_worker::await_stolen(offered_call& call) noexcept {
   constexpr std::chrono::microseconds spin_time{50};
   constexpr std::chrono::milliseconds nap{1};
   auto idle_since = clock::now();
-  while (call.state.load(std::memory_order_acquire) != offered_call::ended) {
+  const auto is_running = [&call] { return call.state.load(std::memory_order_acquire) != offered_call::ended; };
+  while (is_running()) {
     fork_site* const thief = call.thief.load(std::memory_order_acquire);
-    if (offered_call* part = thief != nullptr ? thief->calls.steal() : nullptr) {
+    if (offered_call* part = nullptr; thief != nullptr && thief->calls.steal(&part, 1, is_running) != 0) {
       count_steal(static_cast<pool_worker*>(thief)->domain_index_);
       run_offered(*part, *this);
       end_offered(*part);

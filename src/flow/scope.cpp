@@ -1,5 +1,7 @@
 #include <heddle/flow/scope.hpp>
 
+#include <tuple>
+
 #include <heddle/core/task_context.hpp>
 
 // The scope's lock guards its list of children. The body is the first child, and only a child adds others, so the list
@@ -11,6 +13,7 @@ class scope::child final : public detail::root_observer, public detail::list_lin
   child(scope& parent, detail::root& task, bool is_body) noexcept : parent{parent}, task{task}, is_body{is_body} {}
 
   void root_ended(detail::root& /*ended*/) noexcept override { parent.child_ended(*this); }
+  [[nodiscard]] const detail::fiber* parent_task() const noexcept override { return parent.parent_.task; }
 
   scope& parent;
   detail::root& task;
@@ -19,7 +22,7 @@ class scope::child final : public detail::root_observer, public detail::list_lin
 };
 
 scope::scope(const detail::fiber& parent) noexcept
-    : parent_{parent.home, parent.name, parent.level, parent.in_cleanup} {}
+    : parent_{&parent, parent.home, parent.name, parent.level, parent.in_cleanup} {}
 
 scope::~scope() {
   while (!kept_.empty()) kept_.pop_back();
@@ -28,7 +31,7 @@ scope::~scope() {
 void scope::adopt(detail::executor_core& where, std::unique_ptr<detail::root, detail::abandon_root> task,
                   std::optional<priority> level) {
   start(where, *task, level, false);
-  static_cast<void>(task.release());
+  std::ignore = task.release();  // `leave` abandons it.
 }
 
 void scope::start(detail::executor_core& where, detail::root& task, std::optional<priority> level, bool is_body) {
@@ -36,6 +39,7 @@ void scope::start(detail::executor_core& where, detail::root& task, std::optiona
   task.name = task.name.value_or(parent_.name);
   task.level = level.value_or(parent_.level);
   task.always_starts = true;
+  task.has_parent = true;
   if (detail::task_context::current() != nullptr) detail::inherit_context(task);
   if (is_at_home) task.follow(parent_.in_cleanup);
 
@@ -95,10 +99,11 @@ void scope::leave(child& ended) noexcept {
 }
 
 void scope::cancel() noexcept {
+  detail::listed_cancellation cancellation;
   const spin_lock::guard guard{lock_};
   if (std::exchange(is_cancelled_, true)) return;
-  children_.for_each([](child& each) {
-    if (!each.has_ended) each.task.request_cancel();
+  children_.for_each([&](child& each) {
+    if (!each.has_ended) cancellation.cancel(each.task);
   });
 }
 

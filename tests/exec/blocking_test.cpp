@@ -169,6 +169,12 @@ TEST_F(blocking_pools, a_future_can_be_awaited_and_a_cancelled_wait_leaves_its_v
   }));
 }
 
+TEST_F(blocking_pools, the_only_thread_may_not_wait_for_its_own_pool) {
+  const blocking_pool client{"client", {.max_threads = 1}};
+  EXPECT_THAT([&] { block_on(client, [&] { block_on(client, [] {}); }); },
+              throws_with<std::logic_error>("would block"));
+}
+
 class cgroups : public ::testing::Test {
  protected:
   ~cgroups() override { std::filesystem::remove_all(root); }

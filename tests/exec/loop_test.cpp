@@ -276,5 +276,54 @@ TEST_F(loops, a_loop_pool_places_in_turn_and_by_key) {
   EXPECT_FALSE(shards[2].post([] {}));
 }
 
+TEST_F(loops, a_refused_callable_stays_with_its_caller) {
+  auto small = [kept = std::make_unique<int>(1)] { return kept != nullptr; };
+  auto large = [kept = std::make_unique<int>(1), ballast = std::array<int, 200>{}] { return kept && ballast[0] == 0; };
+  io.stop();
+  EXPECT_FALSE(io.try_post(std::move(small)));
+  EXPECT_FALSE(io.try_post(std::move(large)));
+  EXPECT_TRUE(small() && large());  // NOLINT(bugprone-use-after-move)
+}
+
+TEST_F(loops, dispatched_time_uses_up_a_tasks_slice) {
+  const auto count_rounds = [&]() -> task<int> {
+    event has_run;
+    io.post([&] { has_run.set(); });
+    int rounds = 0;
+    for (; !has_run.is_set(); ++rounds) {
+      io.dispatch([] { compute_for(5ms); });
+      co_await ready(1);
+    }
+    co_return rounds;
+  };
+  EXPECT_EQ(block_on(io, count_rounds), 1);
+}
+
+TEST_F(loops, stop_for_names_a_loop_that_is_stuck_between_handlers) {
+  struct slow_to_die {
+    std::shared_future<void> released;
+    slow_to_die(slow_to_die&&) = default;
+    explicit slow_to_die(std::shared_future<void> gate) : released{std::move(gate)} {}
+    ~slow_to_die() {
+      if (released.valid()) released.wait();
+    }
+  };
+  std::promise<void> release;
+  block_on(io, [&] { spawn(io, [&] { return slow_to_die{release.get_future()}; }); });
+  ASSERT_TRUE(eventually([&] { return io.stats().tasks_live == 0; }));
+  EXPECT_THAT(io.stop_for(1ms), ElementsAre("io"));
+  release.set_value();
+  io.stop();
+}
+
+TEST_F(loops, an_inherited_task_cannot_be_waited_for_after_fork) {
+  auto sleeper = spawn(io, sleep_for(forever));
+  const pid_t child = ::fork();
+  if (child == 0) ::_exit(::testing::Value([&] { sleeper.get(); }, throws_with<std::logic_error>("fork")) ? 0 : 1);
+  int status = -1;
+  ::waitpid(child, &status, 0);
+  EXPECT_EQ(status, 0);
+}
+
 }  // namespace
 }  // namespace heddle::testing

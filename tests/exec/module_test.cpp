@@ -190,5 +190,18 @@ TEST_F(modules, a_call_to_a_module_that_is_never_built_ends_with_the_layout) {
   EXPECT_THROW(call.get(), module_gone);
 }
 
+TEST_F(modules, a_caller_that_waits_for_room_on_a_stuck_loop_does_not_hold_up_destruction) {
+  const owned<diary> book{home, std::ref(lines)};
+  blocker stuck{home};
+  home.set_max_queued(1);
+  home.post([] {});
+  auto call = spawn(io, book.call(&diary::write, "waited"));
+  blocker stuck_caller{io};
+  stuck.release();
+  home.stop();
+  stuck_caller.release();
+  EXPECT_THROW(call.get(), module_gone);
+}
+
 }  // namespace
 }  // namespace heddle::testing

@@ -378,5 +378,29 @@ TEST_F(pools, parallel_for_stops_early_on_an_exception) {
   EXPECT_THROW(block_on(cpu, endless), test_error);
 }
 
+TEST_F(pools, stolen_work_hears_of_cancellation_while_its_sibling_computes) {
+  std::latch joined{3};
+  const auto poll = [&] {
+    joined.arrive_and_wait();
+    return eventually(is_cancelled) && current_priority() == priority::low;
+  };
+  auto joining = spawn(cpu, [&] { return join(poll, poll); }, {.priority = priority::low});
+  joined.arrive_and_wait();
+  joining.cancel();
+  EXPECT_EQ(joining.get(), std::pair(true, true));
+
+  std::atomic<int> unwound = 0;
+  std::latch forked{2};
+  const auto stolen = [&]() -> task<> {
+    const on_exit note{unwound};
+    forked.arrive_and_wait();
+    while (true) co_await checkpoint();
+  };
+  auto forking = spawn(cpu, when_all([&] { EXPECT_TRUE(eventually([&] { return unwound == 1; })); }, stolen));
+  forked.arrive_and_wait();
+  forking.cancel();
+  EXPECT_THROW(forking.get(), task_cancelled);
+}
+
 }  // namespace
 }  // namespace heddle::testing

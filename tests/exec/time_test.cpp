@@ -243,5 +243,36 @@ TEST_F(timers, stop_awaits_a_run_and_destroying_instead_is_named) {
   EXPECT_THAT(errors.entries(), ElementsAre(HasSubstr("co_await its stop()")));
 }
 
+TEST_F(timers, a_periodic_may_end_itself_from_a_child_on_another_executor) {
+  const loop other{"other"};
+  event is_over;
+  periodic job;
+  const auto run = [&]() -> task<> {
+    co_await with_scope([&](scope& children) { children.spawn(on(other, [&] { return job.stop(); })); });
+    is_over.set();
+  };
+  block_on(io, [&] { job = io.every(1ms, run); });
+  block_on(io, is_over.wait());
+  io.stop();
+  EXPECT_THAT(errors.entries(), IsEmpty());
+}
+
+TEST_F(timers, a_periodic_destroyed_on_its_own_blocking_pool_is_waited_for) {
+  const blocking_pool disk{"disk"};
+  std::atomic<int> depth = 0;
+  periodic job = disk.every(1ms, [&] {
+    ++depth;
+    EXPECT_TRUE(eventually(is_cancelled));
+    --depth;
+  });
+  ASSERT_TRUE(eventually([&] { return depth == 1; }));
+  EXPECT_EQ(block_on(disk,
+                     [&] {
+                       job = {};
+                       return depth.load();
+                     }),
+            0);
+}
+
 }  // namespace
 }  // namespace heddle::testing

@@ -1,4 +1,6 @@
+#include <map>
 #include <memory>
+#include <stop_token>
 
 #include "support/support.hpp"
 
@@ -37,9 +39,9 @@ class structure : public ::testing::TestWithParam<std::string> {
   loop io{"io"};
   blocking_pool threads{"threads", {.max_threads = 3}};
   pool cpu{"cpu", {.threads = GetParam() == "pool_of_one" ? 1 : 3}};
-  executor where = GetParam() == "loop"            ? executor{io}
-                   : GetParam() == "blocking_pool" ? executor{threads}
-                                                   : executor{cpu};
+  executor where =
+      std::map<std::string, executor>{{"loop", io}, {"blocking_pool", threads}, {"pool", cpu}, {"pool_of_one", cpu}}.at(
+          GetParam());
 };
 
 INSTANTIATE_TEST_SUITE_P(on, structure, ::testing::Values("loop", "blocking_pool", "pool", "pool_of_one"),
@@ -290,6 +292,30 @@ TEST_P(structure, shielded_clean_up_may_do_anything_while_the_executor_stops) {
   cpu.stop();
   EXPECT_EQ(steps, 5);
   EXPECT_THROW(handle.get(), task_cancelled);
+}
+
+TEST_P(structure, an_arm_that_polls_for_cancellation_may_throw_it) {
+  const auto poll = [&] {
+    has_begun = true;
+    while (!is_cancelled()) std::this_thread::yield();
+    throw cancelled{};
+  };
+  EXPECT_THROW(static_cast<void>(cancel_once_begun(as_result(with_timeout(forever, poll)))), task_cancelled);
+  EXPECT_THAT(errors.entries(), IsEmpty());
+}
+
+TEST_P(structure, a_stop_callback_may_use_the_scope_that_stops_it) {
+  std::atomic<bool> has_followed = false;
+  const blocking_pool disk{"disk"};
+  EXPECT_THROW(cancel_once_begun(with_scope([&](scope& children) {
+                 children.spawn(disk, [&](const std::stop_token& stop) {
+                   const std::stop_callback follow{stop, [&] { children.spawn([&] { has_followed = true; }); }};
+                   has_begun = true;
+                   EXPECT_TRUE(eventually([&] { return has_followed.load(); }));
+                   throw cancelled{};
+                 });
+               })),
+               task_cancelled);
 }
 
 }  // namespace

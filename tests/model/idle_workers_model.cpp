@@ -42,17 +42,9 @@ class small_pool : public scenario {
   }
 
   void sleep() {
-    idle_.begin_sleep();
     detail::backoff token_wait;
-    for (std::uint32_t seen = 0; !idle_.take_token(seen);) {
-      if (!must_leave() && jobs_.empty()) {
-        idle_.bell().sleep_while(seen);
-      } else if (idle_.cancel_sleep()) {
-        break;
-      } else {
-        token_wait.wait();
-      }
-    }
+    idle_.sleep([&] { return must_leave() || !jobs_.empty(); },
+                [&](std::uint32_t seen) { idle_.bell().sleep_while(seen); }, [&] { token_wait.wait(); });
   }
 
   void summon() {

@@ -7,10 +7,6 @@
 
 namespace heddle {
 
-void spin_lock::lock_contended() noexcept {
-  for (detail::backoff pause; locked_.exchange(true, detail::acquire);) pause.wait();
-}
-
 void detail::backoff::wait() noexcept { rl::yield(++rounds_, model::place()); }
 
 void detail::fiber::wake() noexcept { model::require(!state.wake(), "a scenario holds its fibers throughout"); }

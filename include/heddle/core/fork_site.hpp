@@ -26,8 +26,8 @@ struct offered_call {
 
 /// Where a pool's worker offers the later children of a fork to other workers, while it runs the first.
 ///
-/// An offer is not followed by a fence, so it can miss a worker that is just falling asleep. Every worker therefore
-/// looks once more, a moment into its sleep.
+/// While no worker rests, an offer is not followed by a fence, so it can miss one that is just falling asleep. Every
+/// worker therefore looks once more, a moment into its sleep.
 class fork_site : pinned {
  public:
   template <class Item, class ItemAt>
@@ -37,6 +37,7 @@ class fork_site : pinned {
     }
     deque.push(count, item_at);
     if (resting_workers_.load(std::memory_order_relaxed) != 0) [[unlikely]] {
+      deque.publish();
       call_for_help();
     }
   }

@@ -98,8 +98,15 @@ bool submit_callable(executor_core& core, Fn&& fn, label name, priority level, a
   if constexpr (sizeof(stored) > max_inline_payload || alignof(stored) > payload_alignment ||
                 !std::is_nothrow_move_constructible_v<stored>) {
     using boxed = boxed_callable<stored>;
-    return submit_callable(core, boxed{std::make_unique<typename boxed::box>(std::forward<Fn>(fn))}, name, level,
-                           terms);
+    boxed box{std::make_unique<typename boxed::box>(std::forward<Fn>(fn))};
+    if (submit_callable(core, std::move(box), name, level, terms)) return true;
+    if constexpr (std::same_as<Fn, stored> && std::is_nothrow_move_constructible_v<stored>) {
+      // A refused callable stays with the caller, who may try again.
+      std::destroy_at(std::addressof(fn));
+      std::construct_at(std::addressof(fn),
+                        std::move(box.held->fn));  // NOLINT(bugprone-use-after-move): not if refused.
+    }
+    return false;
   } else if constexpr (!std::same_as<Fn, stored>) {
     stored copy(std::forward<Fn>(fn));
     return submit_callable(core, std::move(copy), name, level, terms);

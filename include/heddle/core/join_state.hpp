@@ -8,11 +8,14 @@
 namespace heddle::detail {
 
 class root;
+struct fiber;
 
 /// Told once, on the root's executor, that a root has ended.
 class root_observer {
  public:
   virtual void root_ended(root& ended) noexcept = 0;
+  /// The task that cannot end before the root does.
+  [[nodiscard]] virtual const fiber* parent_task() const noexcept { return nullptr; }
 
  protected:
   ~root_observer() = default;
@@ -33,6 +36,9 @@ class join_state {
   };
 
   [[nodiscard]] bool has_ended() const noexcept { return word_.load(acquire) == ended; }
+
+  /// Only while the observer cannot be removed.
+  [[nodiscard]] root_observer& observer() const noexcept { return *std::bit_cast<root_observer*>(word_.load(acquire)); }
 
   /// False if the root has ended.
   [[nodiscard]] bool observe(root_observer& observer) noexcept { return replace(running, word_of(observer)); }

@@ -60,8 +60,8 @@ class operation {
 
 /// The calling task's priority; normal outside a task.
 [[nodiscard]] inline priority current_priority() noexcept {
-  const detail::runner* const here = detail::this_runner;
-  return here != nullptr && here->current != nullptr ? here->current->level : priority::normal;
+  const detail::fiber* const self = detail::acting_fiber();
+  return self != nullptr ? self->level : priority::normal;
 }
 
 namespace detail {

@@ -6,6 +6,7 @@
 #include <stop_token>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
 #include <heddle/core/intrusive_list.hpp>
 #include <heddle/core/job.hpp>
@@ -35,7 +36,12 @@ class root : public fiber, public list_link, public block_allocated_object {
   }
 
   /// Cancels the fiber and stops the work's `std::stop_token`. Any thread.
-  virtual void request_cancel() noexcept { cancel(); }
+  void request_cancel() noexcept {
+    cancel();
+    if (std::stop_source* source = stop_source()) source->request_stop();
+  }
+  /// Null unless the work takes a `std::stop_token`.
+  virtual std::stop_source* stop_source() noexcept { return nullptr; }
 
   /// Queues the root on `target`. If that refuses, this is false and the root ends with `executor_stopped`.
   bool submit_to(executor_core& target, admission terms);
@@ -64,17 +70,20 @@ class root : public fiber, public list_link, public block_allocated_object {
   void abandon() noexcept;
   /// Returns if the root made a value that has not been taken; else throws what its owner should get.
   void claim_result();
+  /// Throws `std::logic_error` if it can never end, because `fork` left its executor behind.
+  void require_not_inherited() const;
   /// Blocks a plain thread until the root has ended.
   void block_until_ended();
 
   join_state join;
   std::uint16_t list_index = 0;
-  bool was_submitted = false;
+  std::uint8_t submitted_in = 0;    ///< Zero before it is submitted; then it tells this process from a child of `fork`.
   bool has_callable : 1 = false;    ///< Otherwise its work is the task whose frame is `top`.
   bool is_retractable : 1 = false;  ///< Its owner may take it back, so starting it needs `fiber_state::claim`.
   bool always_starts : 1 = false;   ///< Even if it is cancelled first.
   bool follows_parent : 1 = false;
-  bool holds_home = false;  ///< It failed, and keeps its executor's name and counters alive for the report.
+  bool has_parent : 1 = false;  ///< Once it has started, its observer stays until it ends.
+  bool holds_home = false;      ///< It failed, and keeps its executor's name and counters alive for the report.
   bool is_result_taken = false;
 
  protected:
@@ -138,9 +147,9 @@ class root_running final : public root_giving<work_result<Work>> {
 
   void destroy_work() noexcept override { work_.~Work(); }
 
-  void request_cancel() noexcept override {
-    this->cancel();
-    if constexpr (wants_stop_token<Work>) stop_.request_stop();
+  std::stop_source* stop_source() noexcept override {
+    if constexpr (wants_stop_token<Work>) return &stop_;
+    return nullptr;
   }
 
  private:
@@ -159,6 +168,22 @@ class root_running final : public root_giving<work_result<Work>> {
   };
   [[no_unique_address]] std::conditional_t<wants_stop_token<Work>, std::stop_source, no_stop_source> stop_;
 };
+
+/// Cancels roots that are listed under a lock. Declared before the lock is taken, it stops their tokens after the lock
+/// is released, since that runs users' callbacks.
+class listed_cancellation : pinned {
+ public:
+  listed_cancellation() noexcept = default;
+  ~listed_cancellation();
+
+  void cancel(root& listed) noexcept;
+
+ private:
+  std::vector<std::stop_source> sources_;
+};
+
+/// Whether `ancestor` is the running fiber, or cannot end before that does.
+bool is_running_under(const fiber& ancestor) noexcept;
 
 struct abandon_root {
   void operator()(root* owned) const noexcept { owned->abandon(); }

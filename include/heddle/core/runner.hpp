@@ -38,7 +38,11 @@ struct runner : pinned {
     suspend(frame, step::wait);
   }
 
+  /// The fiber for which the running code works, if any.
+  [[nodiscard]] fiber* acting() const noexcept { return current != nullptr ? current : joining; }
+
   fiber* current = nullptr;
+  fiber* joining = nullptr;  ///< While a call stolen from a `join` runs: the fiber that waits in that `join`.
   promise_base* next = nullptr;
   arm_group* forked = nullptr;
   fork_site* forks = nullptr;  ///< Null except on a pool.
@@ -49,5 +53,8 @@ struct runner : pinned {
 
 /// Null on threads that are not Heddle's.
 extern HEDDLE_FAST_THREAD_LOCAL runner* this_runner;
+
+/// Null outside a task.
+inline fiber* acting_fiber() noexcept { return this_runner != nullptr ? this_runner->acting() : nullptr; }
 
 }  // namespace heddle::detail

@@ -21,6 +21,7 @@ class root_wait : public operation, protected root_observer {
 
  protected:
   void root_ended(root& /*ended*/) noexcept final { complete(); }
+  [[nodiscard]] const fiber* parent_task() const noexcept final { return &waiting_fiber(); }
 
   root& root_;
 };
@@ -38,8 +39,8 @@ struct owning_awaiter : pinned, operation_awaiter<Operation> {
   Operation held;
 };
 
-/// Throws `std::logic_error`, naming `call`, on a thread that must not block.
-void require_plain_thread(const char* call);
+/// Throws `std::logic_error`, naming `call`, on a thread that must not block, or not for work on `target`.
+void require_plain_thread(const char* call, const executor_core* target);
 
 }  // namespace detail
 
@@ -58,7 +59,7 @@ class join_handle {
 
   /// Blocks until the task has ended. Throws `std::logic_error` on a loop or pool thread.
   T get() {
-    detail::require_plain_thread("join_handle::get");
+    detail::require_plain_thread("join_handle::get", is_done() ? nullptr : root_->home);
     target().block_until_ended();
     return root_->take();
   }
@@ -107,7 +108,7 @@ join_handle<detail::work_result<Work>> spawn(const executor& where, Work&& work,
 template <class Work>
 detail::work_result<Work> block_on(const executor& where, Work&& work, const spawn_options& options = {},
                                    std::source_location site = std::source_location::current()) {
-  detail::require_plain_thread("block_on");
+  detail::require_plain_thread("block_on", &where.core());
   return spawn(where, std::forward<Work>(work), options, site).get();
 }
 

@@ -25,7 +25,7 @@ class task_context : public block_allocated_object, pinned {
 
   /// Null outside a task, and in one that has needed none.
   static task_context* current() noexcept {
-    const fiber* const self = this_runner != nullptr ? this_runner->current : nullptr;
+    const fiber* const self = acting_fiber();
     return self != nullptr ? self->context.load(std::memory_order_acquire) : nullptr;
   }
 

@@ -17,9 +17,7 @@ namespace this_task {
 [[nodiscard]] priority effective_priority() noexcept;
 
 /// Tells apart the lines of execution that are alive at one time: each arm is one. Null outside a task.
-[[nodiscard]] inline const void* branch() noexcept {
-  return detail::this_runner != nullptr ? detail::this_runner->current : nullptr;
-}
+[[nodiscard]] inline const void* branch() noexcept { return detail::acting_fiber(); }
 
 /// Whether `other` is the calling branch, or waits for it and nothing else.
 [[nodiscard]] bool holds_up(const void* other) noexcept;

@@ -20,6 +20,10 @@ namespace heddle::detail {
 /// 5. An outgrown ring is kept until the deque dies, since a thief may still be reading it.
 template <class Item>
 class work_deque : pinned {
+  struct always {
+    bool operator()() const noexcept { return true; }
+  };
+
  public:
   /// `capacity` is a power of two.
   explicit work_deque(std::size_t capacity = 64) { install(std::make_unique<ring>(capacity)); }
@@ -52,6 +56,9 @@ class work_deque : pinned {
     bottom_.store(bottom + static_cast<index>(count), Order);
   }
 
+  /// Orders the pushes so far as `push<seq_cst>` would have.
+  void publish() noexcept { bottom_.store(bottom_.load(relaxed), seq_cst); }
+
   /// The newest item, or null.
   Item* pop() noexcept {
     const index last = bottom_.load(relaxed) - 1;
@@ -66,10 +73,12 @@ class work_deque : pinned {
   }
 
   /// Takes the oldest half, but at most `most` (rule 4), into `taken`. Returns how many: zero only if it was empty.
-  std::size_t steal(Item** taken, std::size_t most) noexcept {
+  /// It takes nothing that was pushed after `is_wanted` became false.
+  template <class Condition = always>
+  std::size_t steal(Item** taken, std::size_t most, Condition is_wanted = {}) noexcept {
     for (index top = top_.load(seq_cst);;) {
       const index size = bottom_.load(seq_cst) - top;
-      if (size <= 0) return 0;
+      if (size <= 0 || !is_wanted()) return 0;
       const auto half = static_cast<std::size_t>((size + 1) / 2);
       const std::size_t count = half < most ? half : most;
       ring& source = *ring_.load(acquire);

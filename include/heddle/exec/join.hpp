@@ -127,13 +127,13 @@ void parallel_for(First first, Last last, Fn&& fn, const parallel_options& optio
   if (std::cmp_greater_equal(first, last)) return;
   if (!std::in_range<index>(first)) detail::throw_misuse("parallel_for got a negative start and an unsigned end");
 
-  const auto base = static_cast<std::uint64_t>(first);
+  const auto base = static_cast<std::uint64_t>(+first);
   auto run_range = [&fn, base](std::uint64_t from, std::uint64_t to) {
     const auto end = static_cast<index>(base + to);
     for (auto at = static_cast<index>(base + from); at < end; ++at) static_cast<void>(fn(index{at}));
   };
   detail::run_in_parallel(
-      static_cast<std::uint64_t>(last) - base, options.grain,
+      static_cast<std::uint64_t>(+last) - base, options.grain,
       [](void* context, std::uint64_t from, std::uint64_t to) {
         (*static_cast<decltype(run_range)*>(context))(from, to);
       },

@@ -65,12 +65,12 @@ class module_state : public std::enable_shared_from_this<module_state>, pinned {
 
     explicit call_in_flight(module_state& state) noexcept;
     call_in_flight(const call_in_flight&) = delete;
-    ~call_in_flight();
+    ~call_in_flight() { unlink(); }
 
     // Not awaited as an ordinary operation, since a call that was accepted must begin even if it is cancelled.
     struct turn : task_awaiter<turn> {
-      bool await_ready() const noexcept { return call.is_admitted_; }
-      void suspend(promise_base& frame) const noexcept { this_runner->wait(frame, &call); }
+      bool await_ready() const noexcept { return call.is_first_; }
+      void suspend(promise_base& frame) const noexcept { call.wait(frame); }
       void* await_resume() const { return call.begin(); }
       call_in_flight& call;
     };
@@ -80,10 +80,13 @@ class module_state : public std::enable_shared_from_this<module_state>, pinned {
     friend class module_state;
 
     bool withdraw() noexcept override;
+    void wait(promise_base& frame) noexcept;
+    void admit() noexcept;
     void* begin();
 
     module_state& state_;
-    bool is_admitted_;
+    bool is_first_;
+    bool is_admitted_ = false;
     bool is_withdrawn_ = false;
   };
 
@@ -93,7 +96,6 @@ class module_state : public std::enable_shared_from_this<module_state>, pinned {
   static task<> keep(std::shared_ptr<module_state> self, std::unique_ptr<module_object> object);
   void construct(module_object& object) noexcept;
   void settle() noexcept;
-  void admit_next() noexcept;
 
   executor where_;
   label name_;

@@ -77,10 +77,15 @@ struct admitted_call {
 
 template <class T>
 task<T> call_module(std::shared_ptr<module_state> state, task<T> body, call_options options) {
+  // Room comes before the pass: the module's destruction must not wait for the caller's executor.
+  queue_ticket ticket{state->where().core(), options.when_full};
+  if (ticket.is_needed()) co_await ticket;
   admitted_call<T> call{module_state::pass{state}, std::move(body)};
   if (!call.pass) state->throw_gone();
-  const on_options terms{options.name.value_or(state->name()), options.priority, options.when_full};
-  co_return co_await on(state->where(), std::move(call), terms);
+  const on_options terms{.priority = options.priority};
+  const auto child = make_root(std::move(call), options.name.value_or(state->name()), priority::normal);
+  co_await child_run{*child, ticket, terms};
+  co_return child->take();
 }
 
 template <class T>

@@ -79,6 +79,7 @@ class scope final : detail::pinned {
 
   // What children inherit. A copy, since only its holder may read the parent fiber.
   struct {
+    const detail::fiber* task;
     detail::executor_core* home;
     label name;
     priority level;

@@ -1,0 +1,14 @@
+#include <heddle/core/spin_lock.hpp>
+
+#include "core/platform.hpp"
+
+namespace heddle {
+
+void spin_lock::lock_contended() noexcept {
+  detail::backoff pause;
+  do {
+    pause.wait();
+  } while (locked_.load(detail::relaxed) || locked_.exchange(true, detail::acquire));
+}
+
+}  // namespace heddle
