@@ -22,6 +22,10 @@ if(CMAKE_UNITY_BUILD AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # GCC takes the sources that a unit includes for headers, and then objects to their file-local types.
   add_compile_options(-Wno-subobject-linkage)
 endif()
+if(CMAKE_COMPILE_WARNING_AS_ERROR AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # When optimising, GCC 13 wrongly reports an overrun inside fmt 9's floating-point formatting.
+  add_compile_options(-Wno-error=array-bounds -Wno-error=stringop-overflow)
+endif()
 
 include(GNUInstallDirs)
 include(cmake/check_platform.cmake)
