@@ -10,6 +10,7 @@
 #include "core/level_picker.hpp"
 #include "core/worker.hpp"
 #include "driver/spin_policy.hpp"
+#include "exec/node_local.hpp"
 #include "exec/pool_core.hpp"
 
 namespace heddle::detail {
@@ -18,7 +19,7 @@ namespace heddle::detail {
 ///
 /// Each priority has two queues, both open to thieves. Posted, spawned and woken work goes first in, first out, which
 /// is fair. The later arms of a fork go last in, first out, so that memory follows the depth of a recursion.
-class pool_worker final : public fork_site {
+class pool_worker final : public fork_site, public node_local {
  public:
   pool_worker(pool_core& pool, std::size_t index);
 
