@@ -19,8 +19,8 @@ constexpr bool uses_slabs = true;
 #endif
 
 constexpr std::size_t bin_capacity(std::size_t bin) noexcept {
-  constexpr std::size_t bytes_per_bin = std::size_t{32} << 10U;
-  return std::clamp<std::size_t>(bytes_per_bin / block_size(bin), 4, 256);
+  const std::size_t bytes = std::size_t{bin < small_bin_count ? 128U : 32U} << 10U;
+  return std::clamp<std::size_t>(bytes / block_size(bin), 4, 1024);
 }
 
 constinit std::array<block_bin, bin_count> no_bins{};

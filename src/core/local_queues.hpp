@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
 
 #include "core/job_queue.hpp"
 
@@ -24,7 +25,9 @@ struct local_queues {
   static constexpr unsigned normal_bit = 1U << index_of(priority::normal);
   queue& normal() noexcept { return by_level[index_of(priority::normal)]; }
 
-  unsigned occupied = 0;  ///< A bit for each level that has jobs.
+  /// A bit for each level that has jobs. A byte, since compilers set bits with byte stores, and a wider load of one
+  /// stalls.
+  std::uint8_t occupied = 0;
   std::array<queue, priority_count> by_level;
 };
 

@@ -54,7 +54,7 @@ class backoff {
 
 /// For the few allocations that cannot be refused without losing accepted work: waits until there is memory.
 template <class Attempt>
-decltype(auto) insist(Attempt attempt) noexcept {
+decltype(auto) insist(const Attempt& attempt) noexcept {
   for (backoff pause;; pause.wait()) {
     try {
       return attempt();

@@ -162,7 +162,7 @@ bool child_run::start() {
   root_.is_retractable = true;
   root_.has_parent = !options_.abandon_on_cancel;
   if (parent.home == &target && !options_.abandon_on_cancel) root_.follow(parent.in_cleanup);
-  root_.place(target, {options_.near, options_.node});
+  root_.place(target, options_.near, options_.node);
   root_wait::start();
   root_.submit_to(target, ticket_.use());
   return false;

@@ -38,7 +38,7 @@ void end_like::suspend(promise_base& frame) const noexcept {
 
 void arm_group::cancel_arms() noexcept {
   if (are_arms_cancelled_.exchange(true, std::memory_order_relaxed)) return;
-  for (arm& child : arms_) child.cancel();
+  for (arm& child : arms()) child.cancel();
 }
 
 bool arm_group::withdraw() noexcept {

@@ -12,7 +12,7 @@ class task_list {
 
   explicit task_list(sharing users) noexcept : is_shared_{users == sharing::many_threads} {}
 
-  void add(root& started) noexcept {
+  [[gnu::always_inline]] void add(root& started) noexcept {
     const bool is_closed = locked([&] {
       roots_.push_back(started);
       return is_closed_;
@@ -41,7 +41,7 @@ class task_list {
 
  private:
   template <class Fn>
-  std::invoke_result_t<Fn&> locked(Fn fn) noexcept {
+  [[gnu::always_inline]] std::invoke_result_t<Fn&> locked(Fn fn) noexcept {
     if (!is_shared_) return fn();
     const spin_lock::guard guard{lock_};
     return fn();

@@ -28,6 +28,10 @@ bool learn_of_cancellation(fiber& running, std::size_t reach) noexcept {
   return true;
 }
 
+[[gnu::noinline]] void make_room(work_deque<arm>& offers, std::size_t count) noexcept {
+  insist([&] { offers.reserve(count); });
+}
+
 fiber& fiber_in(void* payload) noexcept { return **static_cast<fiber**>(payload); }
 
 }  // namespace
@@ -124,7 +128,7 @@ void worker::resume(fiber& held, std::int64_t due) noexcept {
         if (frame == nullptr) return;
       } else if (pending == step::fork) {
         pending = step::finish;
-        frame = begin_group(*forked);
+        frame = begin_group(static_cast<arm_group&>(*current->waiting));
       } else {
         return;
       }
@@ -172,7 +176,7 @@ promise_base* worker::refuse_if_overdue(promise_base* frame) noexcept {
   return nullptr;
 }
 
-void worker::conclude(root& task) noexcept {
+[[gnu::always_inline]] inline void worker::conclude(root& task) noexcept {
   if (task.has_callable) task.destroy_work();
   (task.list_index == parts_.list_index ? *parts_.tasks : core_.tasks(task.list_index)).remove(task);
   row& counts = stats_.posts().rows().find(task.name);
@@ -216,31 +220,24 @@ void worker::let_go(fiber& held) noexcept {
 }
 
 [[gnu::always_inline]] inline promise_base* worker::begin_group(arm_group& group) noexcept {
-  fiber& parent = *current;
-  parent.waiting = &group;
-  group.bind(parent);
-  group.unfinished_.store(group.arms_.size(), std::memory_order_relaxed);
-  for (arm& child : group.arms_) {
-    child.home = parent.home;
-    child.name = parent.name;
-    child.group = &group;
-    child.context.store(parent.context.load(std::memory_order_relaxed), std::memory_order_relaxed);
-    child.level = parent.level;
-    child.in_cleanup = parent.in_cleanup;
-    child.domain = parent.domain;
-  }
-  if (parent.is_cancelled()) [[unlikely]] {
-    group.cancel_arms();
-  }
-  if (const std::size_t later = group.arms_.size() - 1; forks != nullptr && later != 0) {
+  arm* const first = group.first_;
+  arm* const last = group.end_ - 1;
+  if (forks != nullptr && last != first) {
     // Last first: this worker takes them back in order, and a thief starts from the far end.
-    arm* const last = &group.arms_.back();
-    insist(
-        [&] { forks->offer(forks->arms[index_of(parent.level)], later, [last](std::size_t i) { return last - i; }); });
+    work_deque<arm>& offers = forks->arms[index_of(current->level)];
+    const auto later = static_cast<std::size_t>(last - first);
+    if (!offers.has_room(later)) [[unlikely]] {
+      make_room(offers, later);
+    }
+    if (later == 1) {
+      forks->offer(offers, 1, [last](std::size_t) { return last; });
+    } else {
+      forks->offer(offers, later, [last](std::size_t i) { return last - i; });
+    }
   }
-  current = group.arms_.data();
-  current->holds_parent = true;
-  return current->top;
+  current = first;
+  first->holds_parent = true;
+  return first->top;
 }
 
 [[gnu::always_inline]] inline promise_base* worker::finish_arm(arm& ended) noexcept {
@@ -250,7 +247,7 @@ void worker::let_go(fiber& held) noexcept {
     group.judge(ended);
   }
   if (ended.holds_parent) {
-    if (&ended == &group.arms_.back()) {
+    if (&ended + 1 == group.end_) {
       current = &parent;
       return parent.top;
     }
@@ -272,10 +269,10 @@ void worker::detach_groups(fiber& leaving) noexcept {
   fiber* child = &leaving;
   for (bool holds_parent = true; holds_parent;) {
     arm_group& group = *child->group;
-    const auto index = static_cast<std::size_t>(static_cast<arm*>(child) - group.arms_.data());
+    const auto index = static_cast<std::size_t>(static_cast<arm*>(child) - group.first_);
     if (index != 0) group.unfinished_.fetch_sub(index, std::memory_order_relaxed);
     if (forks == nullptr) {
-      for (arm& sibling : group.arms_.subspan(index + 1)) resume(sibling);
+      for (arm& sibling : group.arms().subspan(index + 1)) resume(sibling);
     }
     child = &group.parent();
     holds_parent = std::exchange(child->holds_parent, false);

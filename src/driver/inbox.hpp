@@ -92,7 +92,7 @@ class inbox : pinned {
   std::array<published_end, priority_count> published_{
       {{writers_[0].position()}, {writers_[1].position()}, {writers_[2].position()}}};
 
-  alignas(cache_line) unsigned occupied_ = 0;
+  alignas(cache_line) std::uint8_t occupied_ = 0;
   std::array<reading_end, priority_count> readers_{
       {{job_reader{writers_[0]}}, {job_reader{writers_[1]}}, {job_reader{writers_[2]}}}};
 

@@ -32,6 +32,8 @@ class spin_policy {
     return found != finding::nothing;
   }
 
+  [[nodiscard]] bool is_paying_off() const noexcept { return credit_ != 0; }
+
   /// A job ended a sleep of this length. A run of short sleeps earns a trial.
   void note_woken_after(std::int64_t slept) noexcept {
     if (!may_spin_ || credit_ != 0) return;

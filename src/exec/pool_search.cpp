@@ -7,11 +7,18 @@
 namespace heddle::detail {
 
 void pool_worker::search() noexcept {
+  constexpr std::int64_t batching_pause = 1500;  // Nanoseconds.
   if (!std::exchange(is_searching_, true)) domain_.idle.begin_search();
   recorder& stats = worker_.stats();
   const std::int64_t began = stats.read_clock();
   stats.go_idle();
   rank_victims();
+
+  // A worker that keeps pace with a stream of jobs from outside would take them one by one, and fight their source for
+  // the queue each time. A short wait lets a batch form.
+  if (std::exchange(is_fed_from_outside_, false) && spinning_.is_paying_off()) {
+    while (now_ticks() - began < batching_pause) relax();
+  }
 
   const auto look = [this] { return steal() ? spin_policy::finding::job : spin_policy::finding::nothing; };
   const bool may_spin = domain_.idle.searchers() <= pool_.cpus() / 2;
@@ -82,7 +89,9 @@ bool pool_worker::take_from(pool_domain& source, std::size_t level) noexcept {
   // From another node, no more than this worker will run at once.
   const std::size_t count = source.take(level, pool_.size(), std::span{taken}.first(is_own ? batch_limit : 1));
   if (count == 0) return false;
+  for (boxed_job* each : std::span{taken}.first(count)) each->prefetch_task();
   queue_jobs(level, std::span{taken}.first(count));
+  is_fed_from_outside_ = true;
   if (!is_own) count_steal(static_cast<std::size_t>(&source - pool_.domains().data()));
   return true;
 }

@@ -92,6 +92,7 @@ class pool_worker final : public fork_site, public node_local {
   level_picker picker_;
   bool is_searching_ = false;
   bool arm_goes_next_ = false;
+  bool is_fed_from_outside_ = false;
   unsigned turns_ = 0;
   offered_call* stolen_call_ = nullptr;
   label stolen_call_name_;

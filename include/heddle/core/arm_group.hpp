@@ -11,6 +11,10 @@ namespace heddle::detail {
 
 /// One child of an `arm_group`.
 struct arm : fiber {
+  arm() = default;
+  arm(const fiber& parent, arm_group& siblings, promise_base& frame, outcome_base& destination) noexcept
+      : fiber{parent, siblings, frame}, result{&destination} {}
+
   outcome_base* result = nullptr;
 };
 
@@ -28,20 +32,20 @@ class arm_group final : public operation, pinned {
     any,  ///< Whichever ends first cancels the rest.
   };
 
-  /// `arms` is not empty, and each will have its `top` and `result` set before `fork`.
-  arm_group(std::span<arm> arms, policy ending_policy) noexcept : arms_{arms}, policy_{ending_policy} {}
+  /// `arms` is only storage: `load` makes each.
+  arm_group(std::span<arm> arms, policy ending_policy) noexcept
+      : first_{arms.data()}, end_{arms.data() + arms.size()}, unfinished_{arms.size()}, policy_{ending_policy} {}
 
   template <class Task, class Outcome>
-  static void load(arm& slot, Task& child, Outcome& result) {
-    slot.top = &child.launch(result);
-    slot.result = &result;
+  void load(arm& slot, const fiber& parent, Task& child, Outcome& result) {
+    ::new (&slot) arm{parent, *this, child.launch(result), result};
   }
 
-  /// Suspends the running task until every arm has ended.
-  void fork(promise_base& parent) noexcept {
-    runner& here = *this_runner;
-    here.forked = this;
-    here.suspend(parent, step::fork);
+  /// Suspends the running task until every arm has ended. There is at least one, and all are loaded.
+  void fork(runner& here, promise_base& frame) noexcept {
+    bind(*here.current);
+    here.current->waiting = this;
+    here.suspend(frame, step::fork);
   }
 
   /// Throws the first failure, if there was one.
@@ -52,7 +56,7 @@ class arm_group final : public operation, pinned {
   }
 
   void cancel_arms() noexcept;
-  [[nodiscard]] std::span<arm> arms() const noexcept { return arms_; }
+  [[nodiscard]] std::span<arm> arms() const noexcept { return {first_, end_}; }
   [[nodiscard]] fiber& parent() const noexcept { return waiting_fiber(); }
 
  private:
@@ -62,8 +66,9 @@ class arm_group final : public operation, pinned {
   /// For an arm that did not end with a value, or any arm of a race.
   void judge(arm& ended) noexcept;
 
-  std::span<arm> arms_;
-  std::atomic<std::size_t> unfinished_{0};
+  arm* first_;
+  arm* end_;
+  std::atomic<std::size_t> unfinished_;
   std::atomic<outcome_base*> failure_{nullptr};
   std::atomic<bool> are_arms_cancelled_{false};
   policy policy_;

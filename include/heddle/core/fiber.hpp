@@ -22,6 +22,18 @@ struct promise_base;
 /// A chain of coroutine frames that await one another: the unit of scheduling and of cancellation.
 /// It is a `root` or an `arm`. `fiber_state` says who may touch it.
 struct fiber : pinned {
+  fiber() = default;
+  /// An arm, with what it inherits.
+  fiber(const fiber& parent, arm_group& siblings, promise_base& frame) noexcept
+      : home{parent.home},
+        name{parent.name},
+        top{&frame},
+        group{&siblings},
+        context{parent.context.load(std::memory_order_relaxed)},
+        level{parent.level},
+        in_cleanup{parent.in_cleanup},
+        domain{parent.domain} {}
+
   /// Cancellation as the running code sees it. Holder only.
   [[nodiscard]] bool is_cancelled() const noexcept { return state.is_cancel_requested() && !shielded; }
 

@@ -30,11 +30,9 @@ struct offered_call {
 /// worker therefore looks once more, a moment into its sleep.
 class fork_site : pinned {
  public:
+  /// The deque has room.
   template <class Item, class ItemAt>
-  void offer(work_deque<Item>& deque, std::size_t count, ItemAt item_at) {
-    if (!deque.has_room(count)) [[unlikely]] {
-      deque.reserve(count);
-    }
+  [[gnu::always_inline]] void offer(work_deque<Item>& deque, std::size_t count, ItemAt item_at) noexcept {
     deque.push(count, item_at);
     if (resting_workers_.load(std::memory_order_relaxed) != 0) [[unlikely]] {
       deque.publish();

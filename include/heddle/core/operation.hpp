@@ -66,8 +66,8 @@ class operation {
 
 namespace detail {
 
-inline void throw_if_cancelled() {
-  if (this_runner->current->is_cancelled()) [[unlikely]] {
+inline void throw_if_cancelled(const fiber& task = *this_runner->current) {
+  if (task.is_cancelled()) [[unlikely]] {
     throw_cancelled();
   }
 }

@@ -51,8 +51,10 @@ class root : public fiber, public list_link, public block_allocated_object {
     in_cleanup = is_parent_in_cleanup;
   }
   /// Before `submit_to`. Throws `std::invalid_argument` for an unknown node.
-  void place(const executor_core& target, const work_place& wanted) {
-    if (wanted.near != nullptr || wanted.node) domain = domain_for(target, wanted);
+  void place(const executor_core& target, const void* near, const std::optional<unsigned>& node) {
+    if (near != nullptr || node.has_value()) [[unlikely]] {
+      domain = domain_for(target, {near, node});
+    }
   }
   /// For a root that ended without a value. True if it failed, false if it was cancelled.
   bool settle_failure() noexcept;
@@ -193,7 +195,7 @@ template <class T>
 using root_pointer = std::unique_ptr<root_giving<T>, abandon_root>;
 
 template <class Work>
-root_pointer<work_result<Work>> make_root(Work&& work, label name, priority level) {
+[[gnu::always_inline]] inline root_pointer<work_result<Work>> make_root(Work&& work, label name, priority level) {
   root_pointer<work_result<Work>> made;
   if constexpr (native_awaitable<Work>) {
     auto body = as_task(std::forward<Work>(work));

@@ -44,7 +44,6 @@ struct runner : pinned {
   fiber* current = nullptr;
   fiber* joining = nullptr;  ///< While a call stolen from a `join` runs: the fiber that waits in that `join`.
   promise_base* next = nullptr;
-  arm_group* forked = nullptr;
   fork_site* forks = nullptr;  ///< Null except on a pool.
   std::int32_t budget = 0;
   std::uint32_t tick_seen = 0;

@@ -99,7 +99,7 @@ join_handle<detail::work_result<Work>> spawn(const executor& where, Work&& work,
                                              std::source_location site = std::source_location::current()) {
   auto root = detail::make_root(std::forward<Work>(work), options.name.value_or(site),
                                 options.priority ? *options.priority : current_priority());
-  root->place(where.core(), {options.near, options.node});
+  root->place(where.core(), options.near, options.node);
   root->submit_to(where.core(), detail::admission::unless_stopping);
   return join_handle{std::move(root)};
 }

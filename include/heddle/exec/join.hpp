@@ -95,6 +95,9 @@ std::pair<detail::join_result<First>, detail::join_result<Second>> join(First&& 
   if (site == nullptr) return {detail::call_for_join(first), detail::call_for_join(second)};
 
   detail::offered_function<std::remove_reference_t<Second>> offered{second};
+  if (!site->calls.has_room(1)) [[unlikely]] {
+    site->calls.reserve(1);
+  }
   site->offer(site->calls, 1, [&](std::size_t) -> detail::offered_call* { return &offered; });
   auto first_result = [&]() __attribute__((always_inline)) {
     try {

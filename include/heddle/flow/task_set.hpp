@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <span>
 #include <tuple>
@@ -31,11 +30,11 @@ class [[nodiscard("the tasks do not run until this is awaited")]] task_tuple {
     explicit run(std::tuple<task<Ts>...>& tasks) noexcept : tasks_{tasks} {}
 
     void suspend(promise_base& frame) {
-      throw_if_cancelled();
-      [this]<std::size_t... Index>(std::index_sequence<Index...>) {
-        (arm_group::load(arms_[Index], std::get<Index>(tasks_), std::get<Index>(results_)), ...);
-      }(std::index_sequence_for<Ts...>{});
-      group_.fork(frame);
+      runner& here = *this_runner;
+      const fiber& self = *here.current;
+      throw_if_cancelled(self);
+      load(self, std::index_sequence_for<Ts...>{});
+      group_.fork(here, frame);
     }
 
     std::tuple<arm_result<Results, Ts>...> await_resume() {
@@ -49,8 +48,16 @@ class [[nodiscard("the tasks do not run until this is awaited")]] task_tuple {
     }
 
    private:
+    template <std::size_t... Index>
+    [[gnu::always_inline]] void load(const fiber& self, std::index_sequence<Index...> /*arms*/) {
+      std::tuple<task<Ts>...>& tasks = tasks_;
+      (group_.load(arms_[Index], self, std::get<Index>(tasks), std::get<Index>(results_)), ...);
+    }
+
     std::tuple<task<Ts>...>& tasks_;
-    std::array<arm, sizeof...(Ts)> arms_;
+    union {                      // Left raw until it is loaded.
+      arm arms_[sizeof...(Ts)];  // NOLINT(modernize-avoid-c-arrays)
+    };
     std::tuple<outcome<Ts>...> results_;
     arm_group group_{arms_, Results::policy};
   };
@@ -108,11 +115,13 @@ class [[nodiscard("the tasks do not run until this is awaited")]] task_vector {
     // With no tasks there is nothing to fork, but the await still counts against the time slice.
     void suspend(promise_base& frame) {
       throw_if_cancelled();
-      for (std::size_t i = 0; i < tasks_.size(); ++i) arm_group::load(arms_.items()[i], tasks_[i], results_.items()[i]);
+      for (std::size_t i = 0; i < tasks_.size(); ++i) {
+        group_.load(arms_.items()[i], *this_runner->current, tasks_[i], results_.items()[i]);
+      }
       if (tasks_.empty()) {
         this_runner->next = &frame;
       } else {
-        group_.fork(frame);
+        group_.fork(*this_runner, frame);
       }
     }
 

@@ -22,11 +22,11 @@ class timed_arm : timer_entry, pinned {
   void finish();
 
   arm arm_;
+  arm_group group_{{&arm_, 1}, arm_group::policy::all};
 
  private:
   void expire() noexcept final { arm_.cancel(); }
 
-  arm_group group_{{&arm_, 1}, arm_group::policy::all};
   timer_service* timers_ = nullptr;
 };
 
@@ -46,7 +46,7 @@ class [[nodiscard("the work does not run until this is awaited")]] time_limited 
 
     void suspend(promise_base& frame) {
       timer_service& timers = current_timers();
-      arm_group::load(arm_, source_.body_, result_);
+      group_.load(arm_, *this_runner->current, source_.body_, result_);
       fork(frame, timers, deadline_of(source_.limit_));
     }
 
