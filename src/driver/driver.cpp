@@ -27,7 +27,7 @@ backend backend_from_environment() {
 
 }  // namespace
 
-constinit thread_local driver* this_driver = nullptr;
+HEDDLE_FAST_THREAD_LOCAL driver* this_driver = nullptr;
 
 opened_driver open_driver(backend requested) {
   if (requested == backend::automatic) requested = backend_from_environment();

@@ -5,6 +5,7 @@
 #include <string>
 
 #include <heddle/core/clock.hpp>
+#include <heddle/core/compiler.hpp>
 #include <heddle/driver/backend.hpp>
 
 #include "driver/request.hpp"
@@ -25,6 +26,9 @@ class driver {
   /// Whether any request is unfinished. While none is, the loop skips `poll` and sleeps on a futex instead of `wait`.
   [[nodiscard]] bool has_requests() const noexcept { return requests_ != 0; }
 
+  /// Whether the next `poll` will probably complete a request, so that preparing to sleep would be wasted.
+  [[nodiscard]] bool expects_completions() const noexcept { return expects_completions_; }
+
   /// Submits what is queued and completes what is ready, without blocking. Called between batches of a busy loop.
   virtual void poll() noexcept = 0;
 
@@ -44,6 +48,7 @@ class driver {
 
  protected:
   std::size_t requests_ = 0;
+  bool expects_completions_ = false;
 };
 
 struct opened_driver {
@@ -56,6 +61,6 @@ struct opened_driver {
 opened_driver open_driver(backend requested);
 
 /// The driver of the loop that the caller runs on; null on any other thread.
-extern constinit thread_local driver* this_driver;
+extern HEDDLE_FAST_THREAD_LOCAL driver* this_driver;
 
 }  // namespace heddle::detail

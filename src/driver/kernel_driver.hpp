@@ -17,7 +17,7 @@ class kernel_driver : public driver {
   void wake() noexcept final { ::eventfd_write(wake_signal_.get(), 1); }
 
   void wait(clock::time_point deadline) noexcept final {
-    if (woken_) {
+    if (woken_ || expects_completions_) {
       poll();
     } else if (deadline == clock::time_point::max()) {
       block(nullptr);

@@ -8,6 +8,7 @@
 #include <memory>
 #include <system_error>
 
+#include "core/platform.hpp"
 #include "driver/kernel_driver.hpp"
 
 namespace heddle::detail {
@@ -94,6 +95,7 @@ class uring_driver final : public kernel_driver {
         break;
     }
     io_uring_sqe_set_data(entry, &pending);
+    expects_completions_ |= pending.writes();  // A send usually ends inside the call that submits it.
     ++requests_;
     return false;
   }
@@ -134,11 +136,20 @@ class uring_driver final : public kernel_driver {
 
   /// Takes only the completions that are there now, although finishing them may add more.
   void reap() noexcept {
+    expects_completions_ = false;
     const unsigned count = io_uring_cq_ready(&ring_);
     if (count == 0) return;
     const unsigned head = *ring_.cq.khead;
+    const auto at = [&](unsigned offset) -> const io_uring_cqe& {
+      return ring_.cq.cqes[(head + offset) & ring_.cq.ring_mask];
+    };
+    // The kernel's work has pushed the requests out of the cache. Fetching them all at once overlaps the misses.
     for (unsigned offset = 0; offset != count; ++offset) {
-      const io_uring_cqe& completion = ring_.cq.cqes[(head + offset) & ring_.cq.ring_mask];
+      __builtin_prefetch(io_uring_cqe_get_data(&at(offset)), 1);
+      __builtin_prefetch(reinterpret_cast<const void*>(at(offset).user_data + cache_line), 1);
+    }
+    for (unsigned offset = 0; offset != count; ++offset) {
+      const io_uring_cqe& completion = at(offset);
       if (completion.user_data > wake_tag) [[likely]] {
         finish(*static_cast<request*>(io_uring_cqe_get_data(&completion)), completion.res);
       } else if (completion.user_data == wake_tag) {

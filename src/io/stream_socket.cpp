@@ -107,7 +107,7 @@ detail::write_operation stream_socket::write_all(const_bytes data) { return {sta
 task<> stream_socket::write_gathered(const std::vector<const_bytes>& pieces) {
   std::vector<iovec> native;
   native.reserve(pieces.size());
-  for (const const_bytes piece : pieces) native.push_back({const_cast<char*>(piece.data()), piece.size()});
+  for (const const_bytes& piece : pieces) native.push_back({const_cast<char*>(piece.data()), piece.size()});
   return detail::write_pieces(state().writer(), std::move(native));
 }
 
