@@ -30,14 +30,16 @@ delayed_call* delayed_call::schedule(executor_core& home, clock::time_point due,
 
 bool delayed_call::cancel() noexcept {
   if (home_->is_inherited() || !claim()) return false;
-  const bool was_armed = timers_->disarm(*this);
+  // No atomic operation follows the unlinking, so its cache misses overlap with whatever the caller does next.
+  timers_->disarm(*this);
   destroy_callable();
-  if (was_armed) drop();  // Not the last reference: the caller has one.
   return true;
 }
 
 void delayed_call::drop() noexcept {
-  if (references_.load(std::memory_order_acquire) == 1 || references_.fetch_sub(1, std::memory_order_acq_rel) == 1) {
+  constexpr std::uint32_t last = one_reference | claimed;
+  if (state_.load(std::memory_order_acquire) == last ||
+      state_.fetch_sub(one_reference, std::memory_order_acq_rel) == last) {
     delete this;
   }
 }
@@ -55,11 +57,17 @@ void delayed_call::run() noexcept {
 }
 
 void delayed_call::expire() noexcept {
+  retain();
   auto run_call = [this] { run(); };
   job_request request = job_type<decltype(run_call)>::request(run_call, name_, level_, admission::unless_ended);
   request.due = ticks_of(deadline());
   // An executor discards its timers before it ends. One armed later is in `schedule`, which is about to cancel it.
   if (!insist([&] { return home_->submit(request); })) drop();
+}
+
+bool delayed_call::leaves_with(const executor_core& stopping) noexcept {
+  if (home_ == &stopping) retain();
+  return home_ == &stopping;
 }
 
 void delayed_call::discard() noexcept {

@@ -1,5 +1,7 @@
 #include "driver/loop_timers.hpp"
 
+#include <vector>
+
 #include "core/executor_core.hpp"
 
 namespace heddle::detail {
@@ -28,21 +30,16 @@ void loop_timers::advance(clock::time_point now) noexcept {
 }
 
 void loop_timers::discard_for(const executor_core& stopping) noexcept {
-  intrusive_list<timer_entry> doomed;
+  std::vector<timer_entry*> leaving;
   {
     const spin_lock::guard guard{lock_};
     wheel_.for_each([&](timer_entry& entry) {
-      if (!entry.dies_with(stopping)) return;
+      if (!entry.leaves_with(stopping)) return;
       entry.unlink();
-      doomed.push_back(entry);
+      insist([&] { leaving.push_back(&entry); });
     });
   }
-  // `disarm` may still take an entry off this list, so the list is only touched under the lock.
-  const auto take_next = [&] {
-    const spin_lock::guard guard{lock_};
-    return doomed.pop_front();
-  };
-  while (timer_entry* entry = take_next()) entry->discard();
+  for (timer_entry* entry : leaving) entry->discard();
 }
 
 }  // namespace heddle::detail

@@ -16,8 +16,10 @@ namespace detail {
 
 /// A callable waiting for its time.
 ///
-/// 1. Each `timer` holds a reference. One more is held by the wheel, and passes to the queue on expiry.
-/// 2. Whoever `claim`s the callable, to run it or to cancel it, destroys it.
+/// 1. Each `timer` holds a reference, and so does a queue or a stop that has taken the call off the wheel.
+/// 2. Whoever `claim`s the callable, to run it or to cancel it, destroys it. It holds a reference meanwhile.
+/// 3. The call is freed once it is claimed and has no references, so the wheel needs none: a cancelling claimer
+/// disarms.
 class delayed_call : public timer_entry, public block_allocated_object, pinned {
  public:
   virtual ~delayed_call();
@@ -26,24 +28,26 @@ class delayed_call : public timer_entry, public block_allocated_object, pinned {
   delayed_call* schedule(executor_core& home, clock::time_point due, label name, priority level);
 
   bool cancel() noexcept;
-  void retain() noexcept { references_.fetch_add(1, std::memory_order_relaxed); }
+  void retain() noexcept { state_.fetch_add(one_reference, std::memory_order_relaxed); }
   void drop() noexcept;
 
  private:
+  static constexpr std::uint32_t claimed = 1;
+  static constexpr std::uint32_t one_reference = 2;
+
   virtual void call() = 0;
   virtual void destroy_callable() noexcept = 0;
 
-  bool claim() noexcept { return !claimed_.exchange(true, std::memory_order_acq_rel); }
+  bool claim() noexcept { return (state_.fetch_or(claimed, std::memory_order_acq_rel) & claimed) == 0; }
   void run() noexcept;
   void expire() noexcept final;
-  [[nodiscard]] bool dies_with(const executor_core& stopping) const noexcept final { return home_ == &stopping; }
+  [[nodiscard]] bool leaves_with(const executor_core& stopping) noexcept final;
   void discard() noexcept final;
 
   executor_core* home_ = nullptr;
   timer_service* timers_ = nullptr;
   label name_;
-  std::atomic<std::uint32_t> references_{2};
-  std::atomic<bool> claimed_{false};
+  std::atomic<std::uint32_t> state_{one_reference};
   priority level_ = priority::normal;
 };
 

@@ -13,9 +13,10 @@ class timer_entry : public list_link {
   /// Runs under the timers' lock, so it may wake, cancel or post, but neither arm, disarm nor run a user's code.
   virtual void expire() noexcept = 0;
 
-  /// Whether `stopping` should discard this entry. An entry that a task waits for stays: the task is cancelled instead.
-  [[nodiscard]] virtual bool dies_with(const executor_core& /*stopping*/) const noexcept { return false; }
-  /// Called in place of `expire`, outside the lock, on an entry that died with its executor.
+  /// Asked under the lock. True promises a `discard`. An entry that a task waits for stays: the task is cancelled
+  /// instead.
+  [[nodiscard]] virtual bool leaves_with(const executor_core& /*stopping*/) noexcept { return false; }
+  /// Called in place of `expire`, outside the lock, on an entry that left with its executor.
   virtual void discard() noexcept {}
 
   [[nodiscard]] clock::time_point deadline() const noexcept { return deadline_; }
@@ -44,7 +45,7 @@ class timer_service {
   /// False if the entry is not armed. Once this returns, the entry's `expire` is not running.
   virtual bool disarm(timer_entry& entry) noexcept = 0;
 
-  /// Removes and discards the entries that die with `stopping`.
+  /// Removes and discards the entries that leave with `stopping`.
   virtual void discard_for(const executor_core& stopping) noexcept = 0;
 
  protected:
