@@ -18,6 +18,9 @@ add_executable(
   pool/rows.cpp
   pool/tbb.cpp
   rows.cpp
+  sync/heddle.cpp
+  sync/rows.cpp
+  sync/tbb.cpp
   tcp/asio.cpp
   tcp/heddle.cpp
   tcp/load.cpp
@@ -28,6 +31,17 @@ target_compile_definitions(
                        BENCH_BOOST_INCLUDE="${Boost_INCLUDE_DIRS}")
 target_link_libraries(heddle-bench PRIVATE heddle::heddle Boost::headers CLI11::CLI11 fmt::fmt
                                            nlohmann_json::nlohmann_json PkgConfig::heddle_uring TBB::tbb)
+
+find_program(HEDDLE_GO go REQUIRED)
+set(go_peer "${CMAKE_CURRENT_BINARY_DIR}/go-peer")
+add_custom_command(
+  OUTPUT "${go_peer}"
+  COMMAND "${CMAKE_COMMAND}" -E env "GOCACHE=${CMAKE_CURRENT_BINARY_DIR}/go-cache" "${HEDDLE_GO}" build -o "${go_peer}"
+          "${CMAKE_CURRENT_SOURCE_DIR}/sync/peer.go"
+  DEPENDS sync/peer.go
+  VERBATIM)
+target_sources(heddle-bench PRIVATE "${go_peer}")
+target_compile_definitions(heddle-bench PRIVATE BENCH_GO_PEER="${go_peer}")
 
 # The compile row builds these itself. This target gives clang-tidy their compile commands.
 add_library(heddle-bench-echo OBJECT EXCLUDE_FROM_ALL compile/asio_echo.cpp compile/heddle_echo.cpp)

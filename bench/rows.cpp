@@ -6,6 +6,7 @@
 #include "harness/row.hpp"
 #include "loop/sides.hpp"
 #include "pool/sides.hpp"
+#include "sync/sides.hpp"
 #include "tcp/echo.hpp"
 
 namespace bench {
@@ -32,6 +33,7 @@ std::vector<row> all_rows() {
        share_of_peer(0.5)},
   };
   std::ranges::move(pool_rows(), std::back_inserter(rows));
+  std::ranges::move(sync_rows(), std::back_inserter(rows));
   return rows;
 }
 

@@ -8,3 +8,6 @@ foreach(example IN LISTS examples)
     heddle_add_program_test(example.${name} heddle-example-${name})
   endif()
 endforeach()
+
+find_package(SQLite3 REQUIRED)
+target_link_libraries(heddle-example-log_ingester PRIVATE SQLite::SQLite3)

@@ -50,7 +50,9 @@ void item_ring::swap(item_ring& other) noexcept {
 channel_state::channel_state(const item_type& type, std::size_t capacity, label name)
     : capacity_{checked_capacity(capacity)}, ring_{type}, waiters_{name} {}
 
-bool channel_state::send_slowly(wait_queue::access& waiters, channel_waiter& self, bool may_wait) {
+bool channel_state::send(channel_waiter& self, void* item, bool may_wait) {
+  wait_queue::access waiters{waiters_};
+  self.item = item;
   self.is_done = false;
   if (is_closed_) return true;
   const item_type& type = ring_.type();
@@ -68,7 +70,9 @@ bool channel_state::send_slowly(wait_queue::access& waiters, channel_waiter& sel
   return false;
 }
 
-bool channel_state::receive_slowly(wait_queue::access& waiters, channel_waiter& self, bool may_wait) noexcept {
+bool channel_state::receive(channel_waiter& self, void* place, bool may_wait) noexcept {
+  wait_queue::access waiters{waiters_};
+  self.item = place;
   const item_type& type = ring_.type();
   if (ring_.size() != 0) {
     void* const first = ring_.pop(type.size);

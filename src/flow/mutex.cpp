@@ -78,7 +78,7 @@ task<> mutex::take_slowly() {
 
 /// Worth it only while the holder may be running, and nobody is queued ahead.
 bool mutex::spin() noexcept {
-  constexpr int rounds = 4;
+  constexpr int rounds = 2;
   for (int round = 0; round < rounds; ++round) {
     if (word_.is_flagged() || holding_thread_.load(std::memory_order_relaxed) == this_task::thread()) return false;
     stand_back();

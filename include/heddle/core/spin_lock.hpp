@@ -14,6 +14,7 @@ class spin_lock : detail::pinned {
       lock_contended();
     }
   }
+  [[nodiscard]] bool try_lock() noexcept { return !locked_.exchange(true, detail::acquire); }
   void unlock() noexcept { locked_.store(false, detail::release); }
 
   /// `std::lock_guard`, without the cost of including <mutex>.

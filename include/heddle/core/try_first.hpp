@@ -4,6 +4,38 @@
 
 namespace heddle {
 
+namespace detail {
+
+/// Whether the running task may go straight on with an operation that ends at once.
+inline bool may_hurry() noexcept {
+  runner& here = *this_runner;
+  return here.spend() && !here.current->is_cancelled();
+}
+
+/// For an operation with a `bool try_now()`: when that succeeds, the operation is never bound to the task.
+template <class Operation>
+struct quick_awaiter_for {
+  struct awaiter : operation_awaiter<Operation> {
+    using operation_awaiter<Operation>::operation_awaiter;
+
+    [[gnu::always_inline]] bool await_ready() noexcept {
+      was_quick = may_hurry() && this->awaited_.try_now();
+      return was_quick || start();
+    }
+    decltype(auto) await_resume() {
+      return was_quick ? this->awaited_.result() : operation_awaiter<Operation>::await_resume();
+    }
+    [[gnu::noinline]] bool start() noexcept { return operation_awaiter<Operation>::await_ready(); }
+
+    bool was_quick = false;
+  };
+
+  static awaiter get(Operation& awaited) noexcept { return awaiter{awaited}; }
+  static awaiter get(Operation&& awaited) noexcept { return awaiter{awaited}; }
+};
+
+}  // namespace detail
+
 /// A base for an awaitable that usually succeeds at once, and otherwise needs more than one wait. `Derived` has:
 ///
 /// - `bool try_now()`: true if it is done. It is skipped in a task that is cancelled or has used up its time slice, so
@@ -19,10 +51,7 @@ class try_first {
    public:
     explicit attempt(Derived& awaited) noexcept : awaited_{awaited} {}
 
-    bool await_ready() {
-      detail::runner& here = *detail::this_runner;
-      return here.spend() && !here.current->is_cancelled() && awaited_.try_now();
-    }
+    bool await_ready() { return detail::may_hurry() && awaited_.try_now(); }
     void suspend(detail::promise_base& caller) { awaited_.wait().run_into(waited_).suspend(caller); }
     decltype(auto) await_resume() {
       if (waited_.state != detail::ending::none) waited_.take();

@@ -20,6 +20,10 @@ class blocked_waiter;
 class wait_log;
 }  // namespace detail
 
+/// Spins for a few microseconds, without touching memory: long enough for a thread on another core to do a run of
+/// operations while the cache lines stay with it.
+void stand_back() noexcept;
+
 /// The waiters of one primitive, in order of arrival, and the lock that guards them and the primitive's own state.
 /// Declare it after that state, so that it is destroyed first.
 ///
@@ -87,6 +91,18 @@ class wait_queue : detail::pinned {
     detail::intrusive_list<waiter> woken_;
   };
 
+  /// A fast path: unless anything is queued, calls `attempt`, which may not throw, under the lock and gives its answer.
+  /// Threads that keep meeting here take turns in runs, which is several times faster than alternating.
+  [[gnu::always_inline]] bool try_while_empty(auto attempt) noexcept {
+    if (!lock_.try_lock()) [[unlikely]] {
+      stand_back();
+      lock_.lock();
+    }
+    const bool is_done = waiters_.empty() && attempt();
+    lock_.unlock();
+    return is_done;
+  }
+
  private:
   friend class waiter;
 
@@ -126,10 +142,6 @@ class waiter : public operation, public detail::list_link {
     std::int64_t since;
   } queued_;  ///< Set on arrival.
 };
-
-/// Spins for a microsecond or two, without touching memory: long enough for a thread on another core to do a run of
-/// operations while the cache lines stay with it.
-void stand_back() noexcept;
 
 /// What may end a plain thread's wait early. The operation then did not happen.
 struct block_options {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include <heddle/core/sleep.hpp>
+#include <heddle/core/try_first.hpp>
 #include <heddle/flow/channel_state.hpp>
 #include <heddle/flow/outgoing.hpp>
 #include <heddle/flow/when_any.hpp>
@@ -20,7 +21,8 @@ class [[nodiscard("nothing is sent until this is awaited")]] send_operation fina
   send_operation(channel_state& channel, Value&& value)
       : channel_waiter{channel_side::sending}, channel_{channel}, value_{std::forward<Value>(value)} {}
 
-  bool start(bool may_wait = true) { return channel_.send(*this, value_.get(), may_wait); }
+  bool try_now() noexcept { return is_done = channel_.send_quickly(value_.get()); }
+  bool start(bool may_wait = true) { return try_now() || channel_.send(*this, std::addressof(value_.get()), may_wait); }
   [[nodiscard("false means that the channel is closed")]] bool result() const noexcept { return is_done; }
 
  private:
@@ -36,9 +38,12 @@ class [[nodiscard("nothing is received until this is awaited")]] receive_operati
   receive_operation(const receive_operation& unstarted) noexcept : receive_operation{unstarted.channel_} {}
   ~receive_operation() { clear(); }
 
-  bool start(bool may_wait = true) noexcept {
+  bool try_now() noexcept {
     clear();
-    return channel_.receive(*this, std::addressof(received_), may_wait);
+    return is_done = channel_.receive_quickly(std::addressof(received_));
+  }
+  bool start(bool may_wait = true) noexcept {
+    return try_now() || channel_.receive(*this, std::addressof(received_), may_wait);
   }
 
   std::optional<T> result() {
@@ -56,6 +61,11 @@ class [[nodiscard("nothing is received until this is awaited")]] receive_operati
     parcel<T> received_;
   };
 };
+
+template <class T, class Value>
+struct awaiter_for<send_operation<T, Value>> : quick_awaiter_for<send_operation<T, Value>> {};
+template <class T>
+struct awaiter_for<receive_operation<T>> : quick_awaiter_for<receive_operation<T>> {};
 
 void require_batch_size(std::size_t limit);
 
@@ -79,6 +89,13 @@ class sender : public detail::channel_end {
   template <std::convertible_to<T> Value = T>
   [[nodiscard("the value may not have been sent")]] send_status try_send(Value&& value) const {
     return detail::send_at_once(send(std::forward<Value>(value)));
+  }
+
+  /// Moves from as many items of the range as can be sent cheaply at once, maybe none. Returns the first that was not.
+  template <class Iterator>
+  [[nodiscard]] Iterator try_send_some(Iterator first, Iterator end) const {
+    if constexpr (std::is_same_v<detail::parcel<T>, T>) return state().template fill<T>(first, end);
+    return first;
   }
 
   /// `send` for a plain thread or a blocking pool.

@@ -83,29 +83,39 @@ class alignas(64) channel_state : pinned {
   /// Throws `std::invalid_argument` for a capacity that was negative.
   channel_state(const item_type& type, std::size_t capacity, label name);
 
-  /// True if it has ended. With `may_wait` it is otherwise queued.
+  /// The usual case, in which nobody waits. False, with nothing changed, in any other.
   template <class Item>
-  bool send(channel_waiter& self, Item& item, bool may_wait) {
-    wait_queue::access waiters{waiters_};
-    if (ring_.size() < ready_room_ && !waiters.has_waiters()) [[likely]] {
+  [[gnu::always_inline]] bool send_quickly(Item& item) noexcept {
+    return waiters_.try_while_empty([&] {
+      if (ring_.size() >= ready_room_) return false;
       ::new (ring_.push(sizeof(Item))) Item(std::move(item));
-      return self.is_done = true;
-    }
-    self.item = __builtin_addressof(item);
-    return send_slowly(waiters, self, may_wait);
+      return true;
+    });
   }
 
   template <class Item>
-  bool receive(channel_waiter& self, Item* place, bool may_wait) noexcept {
-    wait_queue::access waiters{waiters_};
-    if (ring_.size() != 0 && !waiters.has_waiters()) [[likely]] {
+  [[gnu::always_inline]] bool receive_quickly(Item* place) noexcept {
+    return waiters_.try_while_empty([&] {
+      if (ring_.size() == 0) return false;
       auto* const first = static_cast<Item*>(ring_.pop(sizeof(Item)));
       ::new (static_cast<void*>(place)) Item(std::move(*first));
       first->~Item();
-      return self.is_done = true;
-    }
-    self.item = static_cast<void*>(place);
-    return receive_slowly(waiters, self, may_wait);
+      return true;
+    });
+  }
+
+  /// True if it has ended. With `may_wait` it is otherwise queued.
+  bool send(channel_waiter& self, void* item, bool may_wait);
+  bool receive(channel_waiter& self, void* place, bool may_wait) noexcept;
+
+  /// Moves items from `next` on into the ring, while they fit and nobody waits. Returns where it stopped.
+  template <class Item, class Iterator>
+  Iterator fill(Iterator next, Iterator end) noexcept {
+    waiters_.try_while_empty([&] {
+      for (; next != end && ring_.size() < ready_room_; ++next) ::new (ring_.push(sizeof(Item))) Item(std::move(*next));
+      return true;
+    });
+    return next;
   }
 
   /// Passes each of up to `limit` items from the ring to `take`, under one hold of the lock.
@@ -131,8 +141,6 @@ class alignas(64) channel_state : pinned {
   void drop_end(channel_side side) noexcept;
 
  private:
-  bool send_slowly(wait_queue::access& waiters, channel_waiter& self, bool may_wait);
-  bool receive_slowly(wait_queue::access& waiters, channel_waiter& self, bool may_wait) noexcept;
   void admit_senders(wait_queue::access& waiters) noexcept;
   void close(wait_queue::access& waiters) noexcept;
   void note_room() noexcept;

@@ -148,8 +148,8 @@ class step_stage final : public linked_stage<In, typename Traits::output> {
 
   task<> emit(std::vector<output>& results, std::uint64_t turn) {
     if (takes_turns()) co_await turnstile::turn{this->outlet_, turn};
-    for (std::size_t i = 0; i < results.size(); ++i) {
-      output result = std::move(results[i]);
+    for (auto next = results.begin(); (next = this->output_.try_send_some(next, results.end())) != results.end();) {
+      output result = std::move(*next++);
       co_await this->output_.send(std::move(result));
     }
     if (takes_turns()) this->outlet_.advance();
