@@ -6,6 +6,7 @@
 
 #include <sqlite3.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include <cctype>
 #include <charconv>
@@ -121,7 +122,7 @@ heddle::task<std::size_t> send_lines(heddle::socket_address ingester, std::size_
 
 heddle::task<std::size_t> send_then_terminate(heddle::socket_address ingester, std::size_t count) {
   const auto [first, second] = co_await heddle::when_all(send_lines(ingester, count), send_lines(ingester, count));
-  std::raise(SIGTERM);
+  kill(getpid(), SIGTERM);  // Not `raise`, which aims at this thread, where signals are blocked.
   co_return first + second;
 }
 

@@ -1,6 +1,8 @@
 // A TCP proxy with half-close, an idle timeout, a cap on connections and a graceful drain. It runs its own upstream
 // server and clients, and sends itself SIGTERM in the middle of a conversation.
 
+#include <unistd.h>
+
 #include <array>
 #include <chrono>
 #include <csignal>
@@ -22,21 +24,25 @@ struct proxy_settings {
 };
 
 // snippet: relay
-heddle::task<> copy(heddle::tcp_stream& from, heddle::tcp_stream& to) {
+heddle::task<> copy(heddle::tcp_stream& from, heddle::tcp_stream& to, heddle::scope& both_ways) {
   std::array<char, 16384> buffer{};
-  while (const std::size_t size = co_await from.read_some(buffer)) co_await to.write_all({buffer.data(), size});
-  to.shutdown_write();  // The other direction goes on.
+  try {
+    while (const std::size_t size = co_await from.read_some(buffer)) co_await to.write_all({buffer.data(), size});
+    to.shutdown_write();  // The other direction goes on.
+  } catch (const std::system_error& error) {
+    if (error.code() != std::errc::timed_out) throw;  // Idling out is no fault; anything else goes to on_error.
+    both_ways.cancel();
+  }
 }
 
 heddle::task<> relay(heddle::tcp_stream client, const proxy_settings& settings) {
   heddle::tcp_stream server = co_await heddle::with_timeout(30s, heddle::tcp_stream::connect(settings.upstream));
   client.set_idle_timeout(settings.idle_timeout);
   server.set_idle_timeout(settings.idle_timeout);
-  try {
-    co_await heddle::when_all(copy(client, server), copy(server, client));
-  } catch (const std::system_error& error) {
-    if (error.code() != std::errc::timed_out) throw;  // Idling out is no fault; anything else goes to on_error.
-  }
+  co_await heddle::with_scope([&](heddle::scope& both_ways) {
+    both_ways.spawn(copy(client, server, both_ways));
+    both_ways.spawn(copy(server, client, both_ways));
+  });
 }
 // end snippet
 
@@ -73,7 +79,7 @@ heddle::task<bool> finishes_during_drain(heddle::socket_address proxy, heddle::e
   heddle::tcp_stream stream = co_await heddle::tcp_stream::connect(proxy);
   heddle::buffered_reader replies{stream};
   co_await replies.read_line();
-  std::raise(SIGTERM);
+  kill(getpid(), SIGTERM);  // Not `raise`, which aims at this thread, where signals are blocked.
   co_await draining.wait();
   const std::string request(1'000'000, 'x');
   co_await stream.write_all(request);
