@@ -110,18 +110,20 @@ void worker::resume(fiber& held, std::int64_t due) noexcept {
   task.list_index = parts_.list_index;
   parts_.tasks->add(task);
   if (promise_base* frame = task.has_callable ? task.begin() : task.top) {
-    drive(frame);
-  } else {
-    conclude(task);
+    step_into(*frame);
+    if (next != nullptr || pending != step::finish) {
+      drive();
+      return;
+    }
   }
+  conclude(task);
 }
 
-/// Resumes frames until the fiber suspends or ends. `current` and `pending` then say what `hand_on_fiber` must do.
-[[gnu::always_inline]] inline void worker::drive(promise_base* frame) noexcept {
+/// After a frame has returned, resumes others until the fiber suspends or ends. `current` and `pending` then say what
+/// `hand_on_fiber` must do.
+void worker::drive() noexcept {
   while (true) {
-    next = nullptr;
-    frame->handle().resume();
-    frame = next;
+    promise_base* frame = next;
     if (frame == nullptr) {
       if (pending == step::finish) {
         frame = finish_fiber();
@@ -137,6 +139,7 @@ void worker::resume(fiber& held, std::int64_t due) noexcept {
       frame = pause(frame);
       if (frame == nullptr) return;
     }
+    step_into(*frame);
   }
 }
 
@@ -189,13 +192,8 @@ void worker::hand_on_fiber() noexcept {
   const step reason = std::exchange(pending, step::finish);
   if (reason == step::finish) {
     static_cast<root&>(leaving).publish();
-  } else if (reason != step::yield || leaving.holds_parent || own_queues_of_ == nullptr ||
-             leaving.context.load(std::memory_order_relaxed) != nullptr || !try_queue(leaving, resume_job)) {
-    hand_on_suspended(leaving, reason);
+    return;
   }
-}
-
-[[gnu::noinline]] void worker::hand_on_suspended(fiber& leaving, step reason) noexcept {
   if (leaving.holds_parent) detach_groups(leaving);
   if (reason == step::yield) {
     is_handing_on_ = true;
@@ -287,9 +285,7 @@ std::size_t worker::start_job(void* payload) noexcept {
 }
 
 std::size_t worker::resume_job(void* payload) noexcept {
-  worker& self = *here();
-  self.current = &fiber_in(payload);
-  self.drive(self.current->top);
+  here()->resume_here(fiber_in(payload));
   return sizeof(fiber*);
 }
 

@@ -47,10 +47,15 @@ class worker : public runner {
     if ((queued.stamp & job::holds_place) != 0) [[unlikely]] {
       core_.limit().leave();
     }
-    const std::size_t payload_size = queued.run(queued.payload());
+    std::size_t payload_size = sizeof(fiber*);
+    if (queued.run == resume_job) {
+      resume_here(**static_cast<fiber**>(queued.payload()));
+    } else {
+      payload_size = queued.run(queued.payload());
+    }
     stats_.end();
     // Only now may another thread learn of the run's effects, so whoever waited for it finds it in the statistics.
-    if (current != nullptr) hand_on_fiber();
+    if (current != nullptr && !requeue_at_once()) hand_on_fiber();
     return payload_size;
   }
 
@@ -110,14 +115,37 @@ class worker : public runner {
   static std::size_t cancel_job(void* payload) noexcept;
 
  private:
+  /// Most resumptions end at the task's next wait, and need nothing of `drive`.
+  [[gnu::always_inline]] void resume_here(fiber& held) noexcept {
+    current = &held;
+    step_into(*held.top);
+    if (pending != step::wait && pending != step::yield) drive();
+  }
+
+  [[gnu::always_inline]] void step_into(promise_base& frame) noexcept {
+    next = nullptr;
+    frame.handle().resume();
+  }
+
+  /// The usual case of a yield on a loop.
+  [[gnu::always_inline]] bool requeue_at_once() noexcept {
+    fiber& leaving = *current;
+    if (pending != step::yield || own_queues_of_ == nullptr || leaving.holds_parent ||
+        leaving.context.load(std::memory_order_relaxed) != nullptr || !try_queue(leaving, resume_job)) {
+      return false;
+    }
+    current = nullptr;
+    pending = step::finish;
+    return true;
+  }
+
   void start(root& task) noexcept;
-  void drive(promise_base* frame) noexcept;
+  void drive() noexcept;
   bool should_give_way() noexcept;
   promise_base* refuse_if_overdue(promise_base* frame) noexcept;
   promise_base* finish_fiber() noexcept;
   void conclude(root& task) noexcept;
   void hand_on_fiber() noexcept;
-  void hand_on_suspended(fiber& leaving, step reason) noexcept;
   promise_base* pause(promise_base* frame) noexcept;
   static void let_go(fiber& held) noexcept;
 

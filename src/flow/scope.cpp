@@ -22,7 +22,7 @@ class scope::child final : public detail::root_observer, public detail::list_lin
 };
 
 scope::scope(const detail::fiber& parent) noexcept
-    : parent_{&parent, parent.home, parent.name, parent.level, parent.in_cleanup} {}
+    : parent_{&parent, parent.home, parent.name, parent.level, parent.in_cleanup, parent.domain} {}
 
 scope::~scope() {
   while (!kept_.empty()) kept_.pop_back();
@@ -41,7 +41,10 @@ void scope::start(detail::executor_core& where, detail::root& task, std::optiona
   task.always_starts = true;
   task.has_parent = true;
   if (detail::task_context::current() != nullptr) detail::inherit_context(task);
-  if (is_at_home) task.follow(parent_.in_cleanup);
+  if (is_at_home) {
+    task.follow(parent_.in_cleanup);
+    task.domain = parent_.domain;
+  }
 
   auto* const entry = new child{*this, task, is_body};
   static_cast<void>(task.join.observe(*entry));

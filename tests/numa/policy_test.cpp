@@ -219,6 +219,20 @@ TEST_P(machines, work_for_a_node_with_no_worker_runs_though_the_others_are_never
   EXPECT_TRUE(eventually([&] { return has_run.load(); }));
 }
 
+TEST_P(machines, the_children_of_a_scope_keep_their_parents_node) {
+  pool cpu{"cpu", one_on_each_core()};
+  for (const unsigned node : numa_nodes()) {
+    std::array<unsigned, 4> seen{};
+    const auto body = [&](scope& children) -> task<> {
+      for (unsigned& each : seen) children.spawn([&each]() -> task<> { each = co_await node_after_sleep(); });
+      co_return;
+    };
+    ASSERT_TRUE(settle(cpu));
+    block_on(cpu, with_scope(body), {.node = node});
+    EXPECT_THAT(seen, Each(node));
+  }
+}
+
 TEST_P(machines, resizing_across_nodes_loses_nothing) {
   pool cpu{"cpu", {.threads = 2, .pin = pin::to_cores()}};
   const auto work = [](unsigned value) -> task<unsigned> {

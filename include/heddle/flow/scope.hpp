@@ -84,6 +84,7 @@ class scope final : detail::pinned {
     label name;
     priority level;
     bool in_cleanup;
+    std::uint8_t domain;
   } parent_;
   operation* join_ = nullptr;
 
