@@ -6,6 +6,7 @@ get_target_property(library_type heddle TYPE)
 install(TARGETS heddle EXPORT heddle-targets)
 install(DIRECTORY "${PROJECT_SOURCE_DIR}/include/heddle" TYPE INCLUDE)
 install(FILES "${PROJECT_SOURCE_DIR}/LICENSE" TYPE DOC)
+install(FILES "${PROJECT_SOURCE_DIR}/tools/heddle_gdb.py" DESTINATION "${CMAKE_INSTALL_DATADIR}/heddle")
 install(EXPORT heddle-targets NAMESPACE heddle:: DESTINATION "${package_dir}")
 
 configure_file(cmake/heddle-config.cmake.in heddle-config.cmake @ONLY)

@@ -1,4 +1,6 @@
 include("${CMAKE_CURRENT_LIST_DIR}/dependencies.cmake")
+# Headers only, so an installed library does not need it.
+find_package(nlohmann_json 3.11 REQUIRED)
 
 add_library(heddle)
 add_library(heddle::heddle ALIAS heddle)
@@ -17,7 +19,8 @@ target_include_directories(
   PRIVATE "${PROJECT_SOURCE_DIR}/src")
 # Lets the compiler inline the library's own calls although the code is position independent.
 target_compile_options(heddle PRIVATE -fno-semantic-interposition)
-target_link_libraries(heddle PRIVATE PkgConfig::heddle_uring PkgConfig::heddle_hwloc fmt::fmt Threads::Threads)
+target_link_libraries(heddle PRIVATE PkgConfig::heddle_uring PkgConfig::heddle_hwloc PkgConfig::heddle_dw fmt::fmt
+                                     Threads::Threads $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 set_target_properties(
   heddle
   PROPERTIES POSITION_INDEPENDENT_CODE ON

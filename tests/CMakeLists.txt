@@ -24,6 +24,14 @@ endforeach()
 if(HEDDLE_TEST_MODELS)
   add_subdirectory(model)
 endif()
+# A sanitized program's core file would hold terabytes of shadow memory.
+if(NOT CMAKE_CXX_FLAGS_DEBUG MATCHES "-fsanitize")
+  add_executable(heddle-debuggee observe/debugger/debuggee.cpp)
+  target_link_libraries(heddle-debuggee PRIVATE heddle::heddle)
+  heddle_add_program_test(debugger.lists_tasks_live_and_from_a_core "${CMAKE_CURRENT_SOURCE_DIR}/observe/debugger/check.sh"
+                          "${PROJECT_SOURCE_DIR}/tools/heddle_gdb.py" $<TARGET_FILE:heddle-debuggee>)
+endif()
+
 if(HEDDLE_TEST_PACKAGING)
   add_subdirectory(packaging)
 endif()

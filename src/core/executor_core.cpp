@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "core/observers.hpp"
 #include "core/subscribers.hpp"
 #include "core/ticker.hpp"
 #include "core/worker.hpp"
@@ -29,6 +30,8 @@ executor_core::executor_core(std::string name, std::size_t max_queued) : name_{s
   if (name_.empty()) throw std::invalid_argument{"heddle: an executor needs a name"};
   set_max_queued(max_queued);
 }
+
+executor_core::~executor_core() { debugger::forget(*this); }
 
 std::vector<executor> executor_core::all() {
   executor_registry& registry = executor_registry::instance();
@@ -143,6 +146,7 @@ void executor_core::start() {
     throw;
   }
   ticker::ensure_running();
+  watchdog::ensure_running();
   const spin_lock::guard guard{registry.lock};
   registry.cores.push_back(*this);
 }

@@ -22,7 +22,7 @@ namespace heddle::detail {
 class executor_core : public list_link, pinned {
  public:
   executor_core(std::string name, std::size_t max_queued);
-  virtual ~executor_core() = default;
+  virtual ~executor_core();
 
   void retain() noexcept { references_.fetch_add(1, std::memory_order_relaxed); }
   void drop() noexcept {

@@ -125,6 +125,18 @@ std::thread start_prepared_thread(const std::string& name, const std::function<v
   std::rethrow_exception(error);
 }
 
+void start_once_per_process(std::atomic<std::uint32_t>& started_in, const char* name, void (*prepare)(),
+                            void (*body)()) noexcept {
+  const std::uint32_t generation = fork_generation.load(std::memory_order_relaxed);
+  if (started_in.exchange(generation, std::memory_order_relaxed) == generation) return;
+  try {
+    prepare();
+    start_thread(name, body).detach();
+  } catch (...) {
+    started_in.store(~0U, std::memory_order_relaxed);
+  }
+}
+
 void sleep_on(const std::atomic<std::uint32_t>& word, std::uint32_t expected, clock::time_point deadline) noexcept {
   const auto seconds = std::chrono::floor<std::chrono::seconds>(deadline.time_since_epoch());
   const timespec until{seconds.count(), (deadline.time_since_epoch() - seconds).count()};

@@ -28,6 +28,11 @@ std::thread start_thread(const std::string& name, std::function<void()> body);
 std::thread start_prepared_thread(const std::string& name, const std::function<void()>& prepare,
                                   std::function<void()> body);
 
+/// Calls `prepare` and starts a detached thread, unless this process has done so; a child of `fork` has not.
+/// `started_in` begins as all ones. After a failure the next call tries again.
+void start_once_per_process(std::atomic<std::uint32_t>& started_in, const char* name, void (*prepare)(),
+                            void (*body)()) noexcept;
+
 /// Sleeps while `word` holds `expected`, until `wake_sleepers` or `deadline`. May return early.
 void sleep_on(const std::atomic<std::uint32_t>& word, std::uint32_t expected,
               clock::time_point deadline = clock::time_point::max()) noexcept;

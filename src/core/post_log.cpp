@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/observers.hpp"
+
 namespace heddle::detail {
 
 void post_log::read_clock() noexcept {
@@ -18,6 +20,10 @@ void post_log::read_clock() noexcept {
   const std::int64_t reuses = ticker::promises_next(tick_) ? std::min({fitting, 2 * posts, most_reuses}) : 0;
   reuses_left_ = reuses_granted_ = static_cast<std::int32_t>(reuses);
   stamp_ = even(time);
+  if (flight::is_on()) [[unlikely]] {
+    forget_time();
+    flight::note_post(stamp_);
+  }
 }
 
 }  // namespace heddle::detail

@@ -6,6 +6,8 @@
 #include <limits>
 #include <utility>
 
+#include "core/observers.hpp"
+
 namespace heddle::detail {
 namespace {
 
@@ -54,6 +56,7 @@ void recorder::begin_timed(row& counts, std::int64_t stamp) noexcept {
   account_gap(time, &counts);
   account_untimed(counts, counts.count.get() - 1);
   counts.runs_to_skip = 0;
+  stamp_ = stamp;
   ++counts.accounted;
   counts.sampled_wait = std::max<std::int64_t>(time - stamp, 0);
   counts.timings->queue.record(counts.sampled_wait);
@@ -73,6 +76,9 @@ void recorder::end_timed() noexcept {
     end_sampling();
   }
   if (started_ != 0) {
+    if (flight::is_on()) [[unlikely]] {
+      flight::note_run(counts.name, std::exchange(stamp_, 0), started_, time);
+    }
     const std::int64_t duration = std::max<std::int64_t>(time - std::exchange(started_, 0) - clock_cost(), 1);
     counts.timings->run.record(duration);
     plan_sampling(counts, duration);
@@ -88,6 +94,7 @@ void recorder::time_after_all(row& counts, std::int64_t time, std::int64_t if_ol
   ++counts.accounted;
   counts.timings->queue.record(counts.sampled_wait);
   started_ = last_reading_;
+  stamp_ = 0;
 }
 
 void recorder::plan_sampling(row& counts, std::int64_t duration) noexcept {
@@ -101,7 +108,7 @@ void recorder::plan_sampling(row& counts, std::int64_t duration) noexcept {
     --counts.runs_to_time;
     return;
   }
-  if (!ticker::promises_next(tick_)) return;
+  if (!ticker::promises_next(tick_) || flight::is_on()) return;
 
   // An uneven stride cannot fall in step with a pattern in the load.
   jitter_ = (jitter_ * 1'664'525U) + 1'013'904'223U;
@@ -177,6 +184,9 @@ void recorder::run_nested(label name, void (*call)(void*), void* argument) noexc
 
   const std::int64_t finish = now_ticks();
   counts.timings->run.record(std::max<std::int64_t>(finish - started_ - clock_cost(), 1));
+  if (flight::is_on()) [[unlikely]] {
+    flight::note_run(name, 0, start, finish);
+  }
   current_.set(outer);
   started_ = outer_started != 0 ? outer_started + (finish - start) : 0;
   last_reading_ = outer_reading + (finish - start);
@@ -199,6 +209,7 @@ std::int64_t recorder::read_clock() noexcept {
 
 std::int64_t recorder::resume() noexcept {
   set_reading(now_ticks());
+  watchdog::note_busy();
   return last_reading_;
 }
 

@@ -63,6 +63,11 @@ class recorder : pinned {
 
   /// Any thread. The last reading of the clock, or zero while idle. It stands still only during a long run.
   [[nodiscard]] std::int64_t busy_since() const noexcept { return busy_since_.get(); }
+  /// Any thread. Whether it is still in a run that the watchdog has found too long.
+  [[nodiscard]] bool is_stalled() const noexcept {
+    const std::int64_t since = busy_since();
+    return since != 0 && since == watch.stalled_since.get();
+  }
 
  private:
   void begin_timed(row& counts, std::int64_t stamp) noexcept;
@@ -82,6 +87,7 @@ class recorder : pinned {
   shared_value<row*> current_;
   shared_value<std::int64_t> busy_since_;  ///< `last_reading_`, or zero while idle.
   shared_value<std::int64_t> latest_wait_;
+  std::int64_t stamp_ = 0;  ///< Of the job that is being timed.
   row* sampled_ = nullptr;
   ticker::demand demand_;
   post_log posts_{row_table::use::running};

@@ -23,12 +23,10 @@ void stats_builder::add_thread(const recorder& thread, bool is_running) {
   own.lag = std::chrono::nanoseconds{thread.lag()};
   own.cpu_time = std::chrono::nanoseconds{thread.cpu_time()};
   own.stalls = thread.watch.stalls.get();
-  if (const std::int64_t since = thread.busy_since(); since != 0) {
-    own.is_stalled = since == thread.watch.stalled_since.get();
-    if (running != nullptr) {
-      own.running = running->name.text();
-      own.busy_time = clock::now() - time_at(since);
-    }
+  own.is_stalled = thread.is_stalled();
+  if (const std::int64_t since = thread.busy_since(); since != 0 && running != nullptr) {
+    own.running = running->name.text();
+    own.busy_time = clock::now() - time_at(since);
   }
   for (const row* counts = thread.rows().newest(); counts != nullptr; counts = counts->older) {
     if (counts->count.get() == 0 && counts->tasks_ended.get() == 0) continue;

@@ -39,6 +39,35 @@ class task_list {
     return locked([&] { return roots_.empty(); });
   }
 
+  /// If not, only its executor's thread may use it.
+  [[nodiscard]] bool is_shared() const noexcept { return is_shared_; }
+
+  [[nodiscard]] const void* address_of_roots() const noexcept { return &roots_; }
+
+  /// One step of a walk from the newest root to the oldest, which `bookmark` lets go on later: visits the next `most`.
+  /// False at the end. A bookmark has no home, and keeps the executor from ending until then or `end_walk`.
+  template <class Visit>
+  bool walk(root& bookmark, std::size_t most, Visit visit) noexcept {
+    return locked([&] {
+      if (!bookmark.is_linked()) roots_.push_back(bookmark);
+      root* next = roots_.before(bookmark);
+      bookmark.unlink();
+      for (; next != nullptr; next = roots_.before(*next)) {
+        if (next->home != nullptr) visit(*next);
+        if (--most != 0) continue;
+        roots_.insert_before(*next, bookmark);
+        return true;
+      }
+      return false;
+    });
+  }
+
+  void end_walk(root& bookmark) noexcept {
+    locked([&] {
+      if (bookmark.is_linked()) bookmark.unlink();
+    });
+  }
+
  private:
   template <class Fn>
   [[gnu::always_inline]] std::invoke_result_t<Fn&> locked(Fn fn) noexcept {

@@ -59,14 +59,8 @@ void beat(bool promise) noexcept { current_tick.store((now() | 1U) + (promise ? 
 
 void ensure_running() noexcept {
   static constinit std::atomic<std::uint32_t> started_in{~0U};
-  const std::uint32_t generation = fork_generation.load(std::memory_order_relaxed);
-  if (started_in.exchange(generation, std::memory_order_relaxed) == generation) return;
-  beat(false);  // A child inherits its parent's promise, but not the thread that would keep it.
-  try {
-    start_thread("heddle-tick", run_ticker).detach();
-  } catch (...) {
-    started_in.store(~0U, std::memory_order_relaxed);
-  }
+  // A child inherits its parent's promise, but not the thread that would keep it.
+  start_once_per_process(started_in, "heddle-tick", [] { beat(false); }, run_ticker);
 }
 
 void request_trim() noexcept { request(wants_trim); }

@@ -30,7 +30,7 @@ wait_log& wait_log::named(label name) {
   std::string text = name.text();
   wait_logs& logs = wait_logs::instance();
   const spin_lock::guard guard{logs.lock};
-  return logs.by_name[std::move(text)];
+  return logs.by_name.try_emplace(std::move(text), name).first->second;
 }
 
 std::int64_t wait_log::begin() noexcept {

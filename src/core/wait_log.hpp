@@ -15,6 +15,9 @@ class wait_log : pinned {
  public:
   static wait_log& named(label name);
 
+  explicit wait_log(label name) noexcept : name_{name} {}
+  [[nodiscard]] label name() const noexcept { return name_; }
+
   /// Returns the time, for `end`.
   std::int64_t begin() noexcept;
   void end(std::int64_t since, bool was_cancelled) noexcept;
@@ -23,6 +26,7 @@ class wait_log : pinned {
   void describe(wait_stats& row) noexcept;
 
  private:
+  label name_;
   spin_lock lock_;
   std::uint64_t begun_ = 0;
   std::uint64_t ended_ = 0;

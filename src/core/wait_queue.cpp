@@ -53,6 +53,10 @@ bool waiter::withdraw() noexcept {
   return true;
 }
 
+void waiter::inspect(detail::wait_inspector& dump) const noexcept {
+  if (queued_.log != nullptr) dump.named(queued_.log->name());
+}
+
 void waiter::result() const {
   if (is_orphaned_) detail::throw_misuse("what this task was waiting for was destroyed; it must outlive its waiters");
 }

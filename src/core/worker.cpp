@@ -6,6 +6,7 @@
 
 #include <heddle/core/fork_site.hpp>
 
+#include "core/observers.hpp"
 #include "core/subscribers.hpp"
 
 namespace heddle {
@@ -50,9 +51,12 @@ worker::attachment::attachment(worker& attached) noexcept {
   });
   this_runner = &attached;
   attached.stats_.attach_thread();
+  watchdog::watch(attached);
+  insist([&] { debugger::add(attached.core_, *attached.parts_.tasks); });
 }
 
 worker::attachment::~attachment() {
+  watchdog::unwatch(*here());
   here()->stats_.detach_thread();
   this_runner = nullptr;
 }
@@ -108,6 +112,7 @@ void worker::resume(fiber& held, std::int64_t due) noexcept {
     return;
   }
   task.list_index = parts_.list_index;
+  task.set_began(root::coarse(stats_.last_reading()));
   parts_.tasks->add(task);
   if (promise_base* frame = task.has_callable ? task.begin() : task.top) {
     step_into(*frame);
@@ -206,10 +211,10 @@ void worker::hand_on_fiber() noexcept {
 
 void worker::let_go(fiber& held) noexcept {
   while (true) {
-    const auto found = held.state.let_go(held.waiting != nullptr && !held.shielded);
+    const auto found = held.state.let_go(held.heeds_cancel());
     if (found == fiber_state::after_wait::let_go) return;
     if (found == fiber_state::after_wait::woken) break;
-    if (std::exchange(held.waiting, nullptr)->withdraw()) {
+    if (held.begin_withdrawal().withdraw()) {
       held.interrupted = true;
       break;
     }

@@ -54,6 +54,11 @@ class mutex::turn final : public waiter {
     mutex_.update_loan();
   }
 
+  void inspect(detail::wait_inspector& dump) const noexcept override {
+    waiter::inspect(dump);
+    dump.awaits_lock(mutex_.holding_branch_.load(std::memory_order_relaxed), mutex_.holder());
+  }
+
   mutex& mutex_;
 };
 

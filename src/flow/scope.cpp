@@ -126,6 +126,14 @@ bool scope::join_operation::withdraw() noexcept {
   return false;
 }
 
+void scope::join_operation::inspect(detail::wait_inspector& dump) const noexcept {
+  if (!dump.wants_tasks()) return;
+  const spin_lock::guard guard{scope_.lock_};
+  scope_.children_.for_each([&](const child& each) {
+    if (!each.has_ended) dump.awaits_task(each.task);
+  });
+}
+
 void scope::join_operation::result() {
   if (scope_.failure_) std::rethrow_exception(std::exchange(scope_.failure_, nullptr));
   if (scope_.was_cut_short_ && waiting_fiber().is_cancelled()) detail::throw_cancelled();

@@ -55,6 +55,15 @@ void shared_mutex::lock_operation::withdrawn(wait_queue::access& waiters) noexce
   mutex_.admit(waiters);
 }
 
+// A reader that is queued behind a writer waits for the other readers too.
+void shared_mutex::lock_operation::inspect(detail::wait_inspector& dump) const noexcept {
+  waiter::inspect(dump);
+  const wait_queue::access waiters{mutex_.waiters_};
+  if (hold_->granted_by != nullptr) return;
+  mutex_.holds_.for_each(
+      [&](const hold& each) { dump.awaits_lock(each.branch.load(std::memory_order_relaxed), each.task.id()); });
+}
+
 bool shared_mutex::has_room_for(bool is_exclusive) const noexcept {
   return holds_.empty() || (!is_exclusive && !is_exclusive_);
 }

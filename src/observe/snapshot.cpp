@@ -1,39 +1,27 @@
 #include <heddle/observe/snapshot.hpp>
 
 #include <algorithm>
-#include <array>
-#include <iterator>
-
-#include <fmt/format.h>
 
 #include "core/executor_core.hpp"
+#include "observe/text.hpp"
 
 namespace heddle {
 namespace {
 
-std::string readable(std::chrono::nanoseconds length) {
-  constexpr std::array units{"ns", "us", "ms", "s"};
-  auto value = static_cast<double>(length.count());
-  std::size_t unit = 0;
-  for (; value >= 999.5 && unit + 1 < units.size(); ++unit) value /= 1000;
-  return fmt::format("{:.{}f}{}", value, unit != 0 && value < 99.95 ? 1 : 0, units[unit]);
-}
-
-std::string escaped(const std::string& name) {
-  const std::string quoted = fmt::format("{:?}", name);
-  return quoted.substr(1, quoted.size() - 2);
-}
+using detail::append;
+using detail::escaped;
+using detail::readable;
 
 void append_heading(std::string& table, const executor_stats& executor) {
   const std::string detail = executor.backend.empty() ? fmt::format("threads {}", executor.threads) : executor.backend;
-  fmt::format_to(std::back_inserter(table), "{} ({}, {}): lag {}, queued {}, cpu {}, tasks {} live of {}, errors {}\n",
-                 escaped(executor.name), executor.kind, detail, readable(executor.lag), executor.queue_depth,
-                 readable(executor.cpu_time), executor.tasks_live, executor.tasks_created, executor.errors);
+  append(table, "{} ({}, {}): lag {}, queued {}, cpu {}, tasks {} live of {}, errors {}\n", escaped(executor.name),
+         executor.kind, detail, readable(executor.lag), executor.queue_depth, readable(executor.cpu_time),
+         executor.tasks_live, executor.tasks_created, executor.errors);
   if (executor.steals != 0) {
-    fmt::format_to(std::back_inserter(table), "  steals {}, across nodes {}\n", executor.steals,
-                   executor.steals_across_nodes);
+    append(table, "  steals {}, across nodes {}\n", executor.steals, executor.steals_across_nodes);
   }
-  if (!executor.backend_note.empty()) fmt::format_to(std::back_inserter(table), "  {}\n", executor.backend_note);
+  if (executor.stalls != 0) append(table, "  stalls {}{}\n", executor.stalls, executor.is_stuck ? ", stuck now" : "");
+  if (!executor.backend_note.empty()) append(table, "  {}\n", executor.backend_note);
 }
 
 void append_handlers(std::string& table, const std::vector<handler_stats>& handlers) {
@@ -41,8 +29,8 @@ void append_handlers(std::string& table, const std::vector<handler_stats>& handl
   std::size_t width = std::string_view{"handler"}.size();
   for (const handler_stats& handler : handlers) width = std::max(width, escaped(handler.name).size());
   const auto line = [&](const std::string& name, const auto&... cells) {
-    fmt::format_to(std::back_inserter(table), "  {:<{}}", name, width);
-    (fmt::format_to(std::back_inserter(table), " {:>10}", cells), ...);
+    append(table, "  {:<{}}", name, width);
+    (append(table, " {:>10}", cells), ...);
     table += '\n';
   };
   line("handler", "runs", "waiting", "failed", "run total", "run p50", "run p99", "run max", "queue p50", "queue p99",

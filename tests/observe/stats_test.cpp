@@ -142,6 +142,33 @@ TEST_F(statistics, snapshots_are_safe_while_executors_come_and_go) {
   for (int i = 0; i < 300; ++i) ASSERT_EQ(std::ranges::count(snapshot(), "io", &executor_stats::name), 1);
 }
 
+TEST_F(statistics, threads_and_buckets_add_up_to_the_whole) {
+  pool cpu{"cpu", {.threads = 2, .max_queued = 7}};
+  for (int i = 0; i < 10; ++i) block_on(cpu, [] { compute_for(2ms); }, {.name = "work"});
+  const executor_stats stats = cpu.stats();
+  ASSERT_EQ(stats.per_thread.size(), 2);
+  EXPECT_EQ(stats.max_queued, 7);
+  EXPECT_EQ(stats.per_thread[0].runs + stats.per_thread[1].runs, 10);
+  EXPECT_EQ(stats.per_thread[0].cpu_time + stats.per_thread[1].cpu_time, stats.cpu_time);
+  const duration_stats run = stats.handler("work").run;
+  EXPECT_EQ(stats.per_thread[0].busy_time + stats.per_thread[1].busy_time, run.total);
+  EXPECT_EQ(run.samples, 10);
+  ASSERT_EQ(duration_stats::bucket_bounds[6], 1'000'000);
+  EXPECT_EQ(run.buckets[6], 0);
+  EXPECT_EQ(run.buckets.back(), 10);
+}
+
+TEST_F(statistics, pools_are_listed_and_resized_by_handle) {
+  const pool cpu{"cpu", {.threads = 1}};
+  const blocking_pool disk{"disk"};
+  for (const executor& each : {executor{cpu}, executor{disk}}) {
+    EXPECT_THAT(executors(), ::testing::Contains(each));
+    resize(each, 3);
+    EXPECT_EQ(each.stats().max_threads, 3);
+  }
+  EXPECT_THAT([&] { resize(io, 2); }, throws_with<std::invalid_argument>("is a loop"));
+}
+
 long context_switches_of_other_threads() {
   rusage process{};
   rusage caller{};

@@ -57,12 +57,15 @@ class arm_group final : public operation, pinned {
 
   void cancel_arms() noexcept;
   [[nodiscard]] std::span<arm> arms() const noexcept { return {first_, end_}; }
+  /// Of a detached group.
+  [[nodiscard]] std::size_t unfinished() const noexcept { return unfinished_.load(std::memory_order_relaxed); }
   [[nodiscard]] fiber& parent() const noexcept { return waiting_fiber(); }
 
  private:
   friend class worker;
 
   bool withdraw() noexcept override;
+  void inspect(wait_inspector& dump) const noexcept override { dump.awaits_arms(*this); }
   /// For an arm that did not end with a value, or any arm of a race.
   void judge(arm& ended) noexcept;
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <bit>
 #include <cstdint>
 
 #include <heddle/core/compiler.hpp>
@@ -36,6 +37,18 @@ struct fiber : pinned {
 
   /// Cancellation as the running code sees it. Holder only.
   [[nodiscard]] bool is_cancelled() const noexcept { return state.is_cancel_requested() && !shielded; }
+
+  /// Whether a cancellation should withdraw the operation. Holder only, like the next two.
+  [[nodiscard]] bool heeds_cancel() const noexcept { return std::bit_cast<std::intptr_t>(waiting) > 0 && !shielded; }
+  /// The operation of the latest wait, whether or not it has been asked to withdraw.
+  [[nodiscard]] operation* awaited() const noexcept {
+    return std::bit_cast<operation*>(std::bit_cast<std::intptr_t>(waiting) & INTPTR_MAX);
+  }
+  /// Gives the operation, and marks `waiting` with a bit that no user-space address has, so that this happens once.
+  operation& begin_withdrawal() noexcept {
+    waiting = std::bit_cast<operation*>(std::bit_cast<std::intptr_t>(waiting) | INTPTR_MIN);
+    return *awaited();
+  }
 
   /// Ends the current wait. Any thread; the fiber may be gone by the time this returns.
   void wake() noexcept;

@@ -14,9 +14,11 @@ namespace heddle::detail {
 /// 3. Whoever wakes or cancels an unheld fiber becomes its holder, and must queue it.
 /// 4. A wake or cancellation that finds it held leaves a mark, and `let_go` hands the mark to the holder.
 /// 5. Each wait is woken at most once. Cancellation is never cleared.
+/// 6. A task dump may hold an unheld fiber, to read it. It leaves a mark, which any other holder's `let_go` clears.
 class fiber_state {
  public:
   enum class after_wait : std::uint8_t { let_go, woken, cancelled };
+  enum class finding : std::uint8_t { held, waiting, unmoved };
 
   explicit fiber_state(bool cancelled = false) noexcept
       : bits_{static_cast<std::uint8_t>(cancelled ? held | cancel_requested : held)} {}
@@ -37,7 +39,8 @@ class fiber_state {
   }
 
   /// Lets go, unless a wake came or, with `heed_cancel`, a cancellation did. Then the caller is still the holder.
-  [[nodiscard]] after_wait let_go(bool heed_cancel) noexcept {
+  [[nodiscard]] after_wait let_go(bool heed_cancel, bool is_dump = false) noexcept {
+    const std::uint8_t cleared = is_dump ? held : held | inspected;
     std::uint8_t seen = bits_.load(acquire);
     while (true) {
       if ((seen & woken) != 0) {
@@ -45,10 +48,17 @@ class fiber_state {
         return after_wait::woken;
       }
       if (heed_cancel && (seen & cancel_requested) != 0) return after_wait::cancelled;
-      if (bits_.compare_exchange_weak(seen, static_cast<std::uint8_t>(seen & ~held), acq_rel, acquire)) {
+      if (bits_.compare_exchange_weak(seen, static_cast<std::uint8_t>(seen & ~cleared), acq_rel, acquire)) {
         return after_wait::let_go;
       }
     }
+  }
+
+  /// For a dump (rule 6). Unless the fiber was `held` the caller now holds it; `unmoved` if a dump did so last, too.
+  [[nodiscard]] finding inspect() noexcept {
+    const std::uint8_t seen = bits_.fetch_or(held | inspected, acq_rel);
+    if ((seen & held) != 0) return finding::held;
+    return (seen & inspected) != 0 ? finding::unmoved : finding::waiting;
   }
 
   /// Settles a race between starting a queued fiber and taking it back. True for the first caller only.
@@ -59,6 +69,7 @@ class fiber_state {
   static constexpr std::uint8_t woken = 2;
   static constexpr std::uint8_t cancel_requested = 4;
   static constexpr std::uint8_t claimed = 8;
+  static constexpr std::uint8_t inspected = 16;
 
   atomic<std::uint8_t> bits_;
 };

@@ -38,7 +38,9 @@ class intrusive_list : pinned {
   /// The first item, or the one after `item`; null at the end.
   [[nodiscard]] Item* first() const noexcept { return item_at(ends_.next_); }
   [[nodiscard]] Item* after(const list_link& item) const noexcept { return item_at(item.next_); }
+  [[nodiscard]] Item* before(const list_link& item) const noexcept { return item_at(item.previous_); }
 
+  void insert_before(list_link& place, list_link& item) noexcept { link_before(place, item); }
   void push_back(list_link& item) noexcept { link_before(ends_, item); }
   void push_front(list_link& item) noexcept { link_before(*ends_.next_, item); }
 

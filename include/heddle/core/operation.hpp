@@ -8,6 +8,7 @@
 
 #include <heddle/core/errors.hpp>
 #include <heddle/core/promise.hpp>
+#include <heddle/core/wait_inspector.hpp>
 
 namespace heddle {
 
@@ -29,6 +30,9 @@ class operation {
   /// The waiting task was cancelled. Return true if the operation is undone and will never complete: the task then gets
   /// `cancelled`. Return false if it has completed or will. Called at most once, and never before `start` has returned.
   virtual bool withdraw() noexcept = 0;
+
+  /// For task dumps. Any thread, after `start` returned false and while the task is kept from resuming.
+  virtual void inspect(detail::wait_inspector& /*dump*/) const noexcept {}
 
   /// Queues the task. Any thread, even before `start` has returned. The operation may be gone when this returns.
   void complete() noexcept { waiter_->wake(); }

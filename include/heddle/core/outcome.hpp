@@ -28,6 +28,9 @@ struct outcome_base : pinned {
   promise_base* caller = nullptr;  ///< The frame to resume then; null at the bottom of a fiber.
   std::exception_ptr error;
   ending state = ending::none;
+  // What would be padding. See `root::began`.
+  std::uint8_t spare_byte = 0;
+  std::uint16_t spare_pair = 0;
 };
 
 template <class T>

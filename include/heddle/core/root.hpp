@@ -77,15 +77,34 @@ class root : public fiber, public list_link, public block_allocated_object {
   /// Blocks a plain thread until the root has ended.
   void block_until_ended();
 
+  /// Clock ticks in the unit of `began`, about 8 ms. They wrap after 417 days.
+  static constexpr unsigned coarse_bits = 23;
+  static constexpr std::uint32_t coarse(std::int64_t ticks) noexcept {
+    return static_cast<std::uint32_t>(ticks >> coarse_bits);
+  }
+
+  /// When it first ran. A root has room for one byte of that, and the rest lies in its outcome's padding.
+  [[nodiscard]] std::uint32_t began() noexcept {
+    return (std::uint32_t{began_top} << 24U) | (std::uint32_t{result().spare_byte} << 16U) | result().spare_pair;
+  }
+  void set_began(std::uint32_t time) noexcept {
+    outcome_base& padding = result();
+    padding.spare_pair = static_cast<std::uint16_t>(time);
+    padding.spare_byte = static_cast<std::uint8_t>(time >> 16U);
+    began_top = static_cast<std::uint8_t>(time >> 24U);
+  }
+
   join_state join;
-  std::uint16_t list_index = 0;
+  // Written only by its executor. Being bit-fields, these two must not adjoin those that its owner reads.
+  std::uint16_t list_index : 15 = 0;
+  std::uint16_t holds_home : 1 = 0;  ///< It failed, and keeps its executor's name and counters alive for the report.
+  std::uint8_t began_top = 0;
   std::uint8_t submitted_in = 0;    ///< Zero before it is submitted; then it tells this process from a child of `fork`.
   bool has_callable : 1 = false;    ///< Otherwise its work is the task whose frame is `top`.
   bool is_retractable : 1 = false;  ///< Its owner may take it back, so starting it needs `fiber_state::claim`.
   bool always_starts : 1 = false;   ///< Even if it is cancelled first.
   bool follows_parent : 1 = false;
   bool has_parent : 1 = false;  ///< Once it has started, its observer stays until it ends.
-  bool holds_home = false;      ///< It failed, and keeps its executor's name and counters alive for the report.
   bool is_result_taken = false;
 
  protected:

@@ -18,6 +18,7 @@ class root_wait : public operation, protected root_observer {
 
   bool start();
   bool withdraw() noexcept override { return root_.join.unobserve(*this); }
+  void inspect(wait_inspector& dump) const noexcept final { dump.awaits_task(root_); }
 
  protected:
   void root_ended(root& /*ended*/) noexcept final { complete(); }

@@ -115,6 +115,7 @@ class wait_queue : detail::pinned {
 class waiter : public operation, public detail::list_link {
  public:
   bool withdraw() noexcept override;
+  void inspect(detail::wait_inspector& dump) const noexcept override;
 
   /// Throws `std::logic_error` if the queue was destroyed during the wait.
   void result() const;

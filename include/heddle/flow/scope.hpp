@@ -59,6 +59,7 @@ class scope final : detail::pinned {
     join_operation(scope& joined, detail::root& body) noexcept : scope_{joined}, body_{body} {}
     bool start();
     bool withdraw() noexcept override;
+    void inspect(detail::wait_inspector& dump) const noexcept override;
     /// Throws the first failure, or the cancellation that cut a child short.
     void result();
 

@@ -47,6 +47,7 @@ class shared_mutex : detail::pinned {
    private:
     friend class shared_mutex;
     void withdrawn(wait_queue::access& waiters) noexcept override;
+    void inspect(detail::wait_inspector& dump) const noexcept override;
 
     shared_mutex& mutex_;
     bool is_exclusive_;

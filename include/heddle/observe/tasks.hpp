@@ -28,7 +28,8 @@ enum class task_state : std::uint8_t {
 };
 
 struct task_entry {
-  /// `this_task::id` if the task has used that; otherwise its address. A branch has its task's.
+  /// `this_task::id` if the task has used that, a mutex or a task-local; otherwise its address. A branch has its
+  /// task's.
   std::uint64_t id = 0;
   std::chrono::nanoseconds age{};  ///< Since it began to run, to within 10 ms.
 };
@@ -41,6 +42,7 @@ struct task_group {
   bool is_cancelled = false;
   std::string waits_on;            ///< Such as "a timer". Empty unless waiting.
   std::vector<await_frame> chain;  ///< Innermost first, without Heddle's own frames.
+  std::size_t omitted_frames = 0;  ///< Those past the innermost 256.
   /// Set for the branches of `when_all`, `when_any` and `with_timeout`: the index of the group that awaits them.
   std::optional<std::size_t> parent;
   std::size_t count = 0;
@@ -51,6 +53,8 @@ struct task_group {
 struct deadlock_step {
   std::uint64_t id = 0;
   std::size_t group = 0;  ///< An index in `task_dump::groups`.
+  /// The next task locked the mutex but has moved the guard, so it may have passed that on.
+  bool is_presumed = false;
 };
 
 struct task_dump {
@@ -66,7 +70,8 @@ struct dump_options {
 };
 
 /// Every task in the process that has begun and not ended. Executors go on working meanwhile, so this is no picture of
-/// one instant; but a deadlock is named only if it is real. Any thread, which it blocks: in a task, use `blocking`.
+/// one instant; but a deadlock is named only if all its tasks stood still at once. Any thread, which it blocks: in a
+/// task, use `blocking`.
 [[nodiscard]] task_dump collect_tasks(const dump_options& options = {});
 
 [[nodiscard]] std::string_view to_string(task_state state) noexcept;

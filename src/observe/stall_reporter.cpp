@@ -1,0 +1,135 @@
+#include "observe/stall_reporter.hpp"
+
+#include <algorithm>
+#include <cstdio>
+
+#include "core/platform.hpp"
+#include "core/subscribers.hpp"
+#include "observe/backtrace.hpp"
+#include "observe/stall_advice.hpp"
+#include "observe/text.hpp"
+
+namespace heddle {
+namespace detail {
+namespace {
+
+constexpr std::size_t most_recent_stalls = 64;
+constexpr std::size_t most_queued_samples = 64;
+constexpr std::size_t most_queued_reports = 1024;
+
+class stall_reporter {
+ public:
+  static stall_reporter& instance() {
+    static auto* const reporter = new stall_reporter;
+    return *reporter;
+  }
+
+  void submit(raw_stall found) {
+    {
+      const spin_lock::guard guard{lock_};
+      if (const std::uint32_t now = fork_generation.load(); std::exchange(generation_, now) != now) {
+        // A child has no reporting thread, and what that thread was using may be half changed.
+        queue_.clear();
+        is_delivering_ = false;
+        tools_ = new delivery_tools{.inherited = tools_};
+      }
+      if (queue_.size() == most_queued_reports) return;
+      if (queue_.size() >= most_queued_samples) found.sample.reset();
+      queue_.push_back(std::move(found));
+      if (std::exchange(is_delivering_, true)) return;
+    }
+    try {
+      start_thread("heddle-report", [this] { deliver_all(); }).detach();
+    } catch (...) {
+      deliver_all();
+    }
+  }
+
+  std::vector<stall> recent() {
+    const spin_lock::guard guard{lock_};
+    return {recent_.begin(), recent_.end()};
+  }
+
+  subscriber_list subscribers;
+
+ private:
+  struct delivery_tools {
+    backtracer backtraces{};
+    stall_ration ration{};
+    const delivery_tools* inherited = nullptr;
+  };
+
+  stall_reporter() { hold_across_fork(lock_); }
+
+  std::optional<raw_stall> take() noexcept {
+    const spin_lock::guard guard{lock_};
+    is_delivering_ = !queue_.empty();
+    if (!is_delivering_) return std::nullopt;
+    raw_stall next = std::move(queue_.front());
+    queue_.pop_front();
+    return next;
+  }
+
+  void deliver_all() noexcept {
+    while (std::optional<raw_stall> next = take()) {
+      try {
+        deliver(*next);
+      } catch (...) {
+        static_cast<void>(std::fputs("heddle: a stall could not be reported\n", stderr));
+      }
+    }
+  }
+
+  void deliver(raw_stall& found) {
+    stall& report = found.report;
+    if (found.sample) report.backtrace = tools_->backtraces.lines_of(*found.sample);
+    explain(report, found.system_call);
+    {
+      const spin_lock::guard guard{lock_};
+      recent_.push_back(report);
+      if (recent_.size() > most_recent_stalls) recent_.pop_front();
+    }
+    if (subscribers.notify(&report)) return;
+    static_cast<void>(std::fputs(tools_->ration.text_for(report, clock::now()).c_str(), stderr));
+  }
+
+  delivery_tools* tools_ = new delivery_tools;  // For whoever set `is_delivering_`.
+
+  spin_lock lock_;
+  std::uint32_t generation_ = fork_generation.load();
+  bool is_delivering_ = false;
+  std::deque<raw_stall> queue_;
+  std::deque<stall> recent_;
+};
+
+}  // namespace
+
+void prepare_stall_reports() { stall_reporter::instance(); }
+
+void submit_stall(raw_stall found) { stall_reporter::instance().submit(std::move(found)); }
+
+std::string stall_ration::text_for(const stall& report, clock::time_point now) {
+  constexpr std::size_t most_printed = 5;
+  while (!printed_.empty() && now - printed_.front().time >= std::chrono::minutes{1}) printed_.pop_front();
+  const auto is_same = [&](const printed& old) {
+    return old.executor == report.executor && old.handler == report.handler;
+  };
+  if (printed_.size() == most_printed || std::ranges::any_of(printed_, is_same)) {
+    ++left_out_;
+    return {};
+  }
+  printed_.push_back({report.executor, report.handler, now});
+  std::string text = to_string(report);
+  if (left_out_ != 0) append(text, "  stalls left out since the last report: {}\n", std::exchange(left_out_, 0));
+  return text;
+}
+
+subscription subscribe_to_stalls(std::unique_ptr<subscriber> callback) {
+  return stall_reporter::instance().subscribers.add(std::move(callback));
+}
+
+}  // namespace detail
+
+std::vector<stall> recent_stalls() { return detail::stall_reporter::instance().recent(); }
+
+}  // namespace heddle
