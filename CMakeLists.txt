@@ -6,6 +6,7 @@ project(
   LANGUAGES CXX)
 
 # Everything but the library is opt-in; the presets turn it on.
+option(HEDDLE_BUILD_CONSOLE "Build heddle::console, the web server for metrics, dumps and the dashboard" OFF)
 option(HEDDLE_BUILD_TESTS "Build the tests" OFF)
 option(HEDDLE_TEST_PACKAGING "With the tests, test installing and embedding, which rebuilds the library" OFF)
 option(HEDDLE_TEST_MODELS "With the tests, model-check the lock-free code, which needs Relacy and no sanitizer" OFF)
@@ -30,6 +31,9 @@ endif()
 include(GNUInstallDirs)
 include(cmake/check_platform.cmake)
 include(cmake/library.cmake)
+if(HEDDLE_BUILD_CONSOLE OR HEDDLE_BUILD_APPS OR HEDDLE_BUILD_BENCH)
+  include(cmake/console.cmake)
+endif()
 
 if(HEDDLE_INSTALL)
   include(cmake/install.cmake)

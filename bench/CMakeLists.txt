@@ -11,6 +11,7 @@ add_executable(
   harness/main.cpp
   harness/measure.cpp
   harness/report.cpp
+  harness/scraped.cpp
   loop/asio.cpp
   loop/heddle.cpp
   pool/asio.cpp
@@ -29,7 +30,7 @@ target_include_directories(heddle-bench PRIVATE .)
 target_compile_definitions(
   heddle-bench PRIVATE BENCH_COMPILER="${CMAKE_CXX_COMPILER}" BENCH_SOURCE_ROOT="${PROJECT_SOURCE_DIR}"
                        BENCH_BOOST_INCLUDE="${Boost_INCLUDE_DIRS}")
-target_link_libraries(heddle-bench PRIVATE heddle::heddle Boost::headers CLI11::CLI11 fmt::fmt
+target_link_libraries(heddle-bench PRIVATE heddle::console Boost::headers CLI11::CLI11 fmt::fmt
                                            nlohmann_json::nlohmann_json PkgConfig::heddle_uring TBB::tbb)
 
 find_program(HEDDLE_GO go REQUIRED)

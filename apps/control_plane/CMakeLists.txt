@@ -12,7 +12,7 @@ add_library(control-plane-resp STATIC ${resp_sources})
 target_link_libraries(control-plane-resp PUBLIC control-plane-modules)
 
 add_executable(heddle-control-plane main.cpp)
-target_link_libraries(heddle-control-plane PRIVATE control-plane-resp CLI11::CLI11)
+target_link_libraries(heddle-control-plane PRIVATE control-plane-resp heddle::console CLI11::CLI11)
 
 # Starts the server and talks to it, for the demo and the tests.
 add_library(control-plane-client STATIC client/child_process.cpp client/redis_client.cpp)
@@ -24,6 +24,10 @@ target_link_libraries(control-plane-client PUBLIC fmt::fmt Threads::Threads PRIV
 add_executable(heddle-demo demo/main.cpp demo/trial.cpp)
 target_link_libraries(heddle-demo PRIVATE control-plane-client)
 add_dependencies(heddle-demo heddle-control-plane)
+
+add_executable(heddle-load load/main.cpp)
+target_link_libraries(heddle-load PRIVATE control-plane-client)
+add_dependencies(heddle-load heddle-control-plane)
 
 if(HEDDLE_BUILD_TESTS)
   file(GLOB test_sources CONFIGURE_DEPENDS tests/*_test.cpp)

@@ -7,6 +7,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <exception>
+#include <heddle/console.hpp>
 #include <heddle/heddle.hpp>
 #include <optional>
 
@@ -18,6 +19,7 @@ namespace {
 
 struct server_options {
   int port = 6379;
+  std::optional<int> console_port;
   std::chrono::milliseconds stall_timeout{10000};
   std::chrono::milliseconds drain_timeout{5000};
   cluster_options modules;
@@ -32,6 +34,9 @@ void declare_flags(CLI::App& flags, server_options& options) {
   };
   flags.option_defaults()->always_capture_default()->take_last();
   flags.add_option("--port", options.port, "Port on 127.0.0.1; 0 picks a free one")->check(CLI::Range(0, 65535));
+  flags
+      .add_option("--console-port", options.console_port, "Serve the dashboard and metrics there; 0 picks a free port")
+      ->check(CLI::Range(0, 65535));
   flags.add_option("--shards", options.modules.shards, "Loops for connections and keys")->check(CLI::Range(1, 256));
   flags.add_flag("--shared-loop", options.modules.shared_loop, "Put every module on one loop, for comparison");
   flags.add_option("--preload-tasks", options.modules.preloaded_tasks, "Made-up rows that the task table starts with")
@@ -45,8 +50,11 @@ void run(const server_options& options) {
   heddle::signal_set stop{SIGTERM, SIGINT};
   auto listener = heddle::tcp_listener::bind(fmt::format("127.0.0.1:{}", options.port));
   std::optional<heddle::loop> exit_timer;  // Outlives the modules.
+  std::optional<heddle::console> console;
+  if (options.console_port) console.emplace(heddle::console_options{.port = *options.console_port});
   cluster modules{options.modules};
   fmt::print("listening on 127.0.0.1:{}\n", listener.port());
+  if (console) fmt::print("dashboard at {}\n", console->url());
   (void)std::fflush(stdout);
 
   const auto handler = [&](heddle::tcp_stream stream) {

@@ -12,6 +12,7 @@
 #include "harness/comparison.hpp"
 #include "harness/measure.hpp"
 #include "harness/report.hpp"
+#include "harness/scraped.hpp"
 
 namespace bench {
 namespace {
@@ -22,6 +23,7 @@ struct settings {
   std::string only_side;
   std::optional<std::size_t> repetitions;
   effort amount;
+  bool is_scraped = false;
 };
 
 std::vector<row> select_rows(const std::vector<std::string>& filters) {
@@ -49,7 +51,8 @@ void run_one_side(const settings& chosen) {
 
 /// Returns whether every row gave correct results. A missed target is a figure to show, and no failure.
 bool run_comparisons(const settings& chosen) {
-  const std::vector<row> rows = select_rows(chosen.filters);
+  std::vector<row> rows = select_rows(chosen.filters);
+  if (chosen.is_scraped) std::ranges::transform(rows, rows.begin(), scraped);
   std::ofstream json;
   if (!chosen.json_path.empty()) {
     json.open(chosen.json_path);
@@ -88,9 +91,11 @@ int main(int argc, char** argv) try {
           ->check(CLI::Range(1, 1000));
   auto* scale = app.add_option("--scale", chosen.amount.scale, "Multiply the work in each sample")
                     ->check(CLI::Range(0.01, 100.0));
+  auto* scraped =
+      app.add_flag("--scraped", chosen.is_scraped, "Compare Heddle under a scrape a second with Heddle alone");
   app.add_option("--only", chosen.only_side, "Print the samples of one side, as for a profiler")
       ->transform(CLI::IsMember({"heddle", "peer"}, CLI::ignore_case))
-      ->excludes(json);
+      ->excludes(json, scraped);
   bool smoke = false;
   app.add_flag("--smoke", smoke, "Check that the rows work; the figures mean nothing")->excludes(repetitions, scale);
   bool list = false;

@@ -15,5 +15,6 @@ expect_refusal(GNU 12.2.0 "needs GCC 13 or newer")
 expect_refusal(Clang 16.0.6 "needs Clang 17 or newer")
 
 # Never built here: it gives clang-tidy the consumer's compile command.
-add_library(heddle-consumer OBJECT EXCLUDE_FROM_ALL consumer/main.cpp)
+add_library(heddle-consumer OBJECT EXCLUDE_FROM_ALL consumer/main.cpp consumer/with_console.cpp)
+set_target_properties(heddle-consumer PROPERTIES UNITY_BUILD OFF)
 target_link_libraries(heddle-consumer PRIVATE heddle::heddle)

@@ -38,13 +38,29 @@ use_installation() {
   LD_LIBRARY_PATH=$(pkg-config --variable=libdir heddle) ./by_pkg_config
 }
 
+# Follows use_installation.
+use_installed_console() {
+  cmake -S "$here/consumer" -B consumer -DWITH_CONSOLE=ON
+  cmake --build consumer
+  consumer/with_console
+
+  local flags
+  read -ra flags <<<"$(pkg-config --cflags --libs heddle-console)"
+  "$CXX" -std=c++20 "$here/consumer/with_console.cpp" "${flags[@]}" -o with_console
+  ./with_console
+}
+
 case $1 in
-  install) use_installation "$2" ;;
+  install)
+    use_installation "$2"
+    if [[ -e $2/heddle-console.pc ]]; then use_installed_console; fi
+    ;;
   install_shared)
     cmake -S "$source_folder" -B shared -DBUILD_SHARED_LIBS=ON -DCMAKE_BUILD_TYPE=None -DCMAKE_UNITY_BUILD=ON
     cmake --build shared
     use_installation shared
     ldd consumer/consumer | grep "$scratch/moved/.*libheddle.so"
+    [[ $(cmake -S "$here/consumer" -B consumer -DWITH_CONSOLE=ON 2>&1) == *-DHEDDLE_BUILD_CONSOLE=ON* ]]
     ;;
   fetch_content)
     # A repository of the files as they are now, committed or not.

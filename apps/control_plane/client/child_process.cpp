@@ -79,8 +79,12 @@ const char* server_process::binary() { return CONTROL_PLANE_BINARY; }
 
 server_process::server_process(std::vector<std::string> flags) : child_process{server_command(std::move(flags))} {
   constexpr std::string_view greeting = "listening on 127.0.0.1:";
-  const std::string line = read_line();
-  if (!line.starts_with(greeting)) throw std::runtime_error{"the server did not start: " + line};
+  std::string line = read_line();
+  // Loading a large table may be reported as a stall first.
+  for (std::string earlier; !line.starts_with(greeting); line = read_line()) {
+    if (line.empty()) throw std::runtime_error{"the server did not start: " + earlier};
+    earlier += line;
+  }
   port_ = std::stoi(line.substr(greeting.size()));
 }
 

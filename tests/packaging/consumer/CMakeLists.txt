@@ -14,3 +14,9 @@ endif()
 
 add_executable(consumer main.cpp)
 target_link_libraries(consumer PRIVATE heddle::heddle)
+
+if(WITH_CONSOLE)
+  find_package(heddle 0.1 REQUIRED COMPONENTS console PATHS "${HEDDLE_LOCATION}" NO_DEFAULT_PATH)
+  add_executable(with_console with_console.cpp)
+  target_link_libraries(with_console PRIVATE heddle::console)
+endif()
