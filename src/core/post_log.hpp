@@ -41,6 +41,21 @@ class post_log {
     reuses_left_ = 0;
   }
 
+  /// While one lives, posts share one reading. For the tasks that one call to the driver wakes.
+  class burst : pinned {
+   public:
+    explicit burst(post_log& log) noexcept : log_{log} { mark(true); }
+    ~burst() { mark(false); }
+
+   private:
+    void mark(bool is_burst) noexcept {
+      log_.forget_time();
+      log_.is_burst_ = is_burst;
+    }
+
+    post_log& log_;
+  };
+
   row_table& rows() noexcept { return rows_; }
   [[nodiscard]] const row_table& rows() const noexcept { return rows_; }
 
@@ -53,6 +68,7 @@ class post_log {
   std::int32_t reuses_left_ = 0;
   std::uint32_t tick_ = 0;
   std::int32_t reuses_granted_ = 0;
+  bool is_burst_ = false;
   ticker::demand demand_;
   row_table rows_;
 };

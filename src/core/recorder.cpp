@@ -17,8 +17,7 @@ constexpr std::int64_t sample_span = 16'000;
 constexpr std::int64_t unexplained_gap = 50'000;
 
 constexpr std::int64_t most_skipped_runs = 384;
-constexpr std::uint32_t least_distrust = 128;
-constexpr std::uint32_t most_distrust = 65'536;
+constexpr std::int64_t least_distrust = 128;
 
 /// What two readings of the clock differ by with nothing between them. It would swamp the time of a tiny handler.
 std::int64_t clock_cost() noexcept {
@@ -33,9 +32,12 @@ std::int64_t clock_cost() noexcept {
   return cost;
 }
 
-void distrust(row& counts) noexcept {
-  counts.distrust = counts.runs_to_time != 0 ? std::min(2 * counts.distrust, most_distrust) : least_distrust;
-  counts.runs_to_time = counts.distrust;
+/// Times every run until usual ones add up to ten times the slow one. So slow runs that matter to the total keep their
+/// label timed, and the interrupts that hit one run in a thousand do not. Longer ones show as gaps anyway.
+void distrust(row& counts, std::int64_t slow) noexcept {
+  constexpr std::int64_t shortest_timed_run = 100;
+  const std::int64_t runs = 10 * std::min(slow, unexplained_gap) / std::max(counts.usual_run, shortest_timed_run);
+  counts.runs_to_time = std::max(counts.runs_to_time, static_cast<std::uint32_t>(std::max(runs, least_distrust)));
 }
 
 std::int64_t read_cpu_clock(clockid_t id) noexcept {
@@ -100,7 +102,7 @@ void recorder::time_after_all(row& counts, std::int64_t time, std::int64_t if_ol
 void recorder::plan_sampling(row& counts, std::int64_t duration) noexcept {
   counts.runs_to_skip = 0;
   if (duration >= slow_run) {
-    distrust(counts);
+    distrust(counts, duration);
     return;
   }
   counts.usual_run += (duration - counts.usual_run) / 8;
@@ -151,7 +153,7 @@ void recorder::account_gap(std::int64_t time, const row* just_begun) noexcept {
     }
     if (share != 0) {
       counts->runs_to_skip = 0;
-      distrust(*counts);
+      distrust(*counts, unexplained);
     }
   }
 }

@@ -15,7 +15,7 @@ namespace heddle::detail {
 /// 2. Then a timed run stands for the untimed ones of its label that follow it, some 16 µs' worth.
 /// 3. An untimed run that outlasts a tick is timed after all, from the last reading of the clock.
 /// 4. A slow run, or more time between two readings than the samples explain, suspends the sampling of the labels
-///    involved: for longer each time that it recurs.
+///    involved, for long enough to see whether it recurs.
 class recorder : pinned {
  public:
   void begin(label name, std::int64_t stamp) noexcept {

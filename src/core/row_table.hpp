@@ -38,7 +38,6 @@ struct alignas(cache_line) row {
   std::int64_t sampled_wait = 0;
   std::int64_t usual_run = 0;
   std::uint32_t runs_to_time = 0;  ///< How many more must all be timed, because one was slow.
-  std::uint32_t distrust = 0;      ///< What `runs_to_time` last started from.
   row* next_sampled = nullptr;
   bool is_sampled = false;
 };

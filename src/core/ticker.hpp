@@ -28,7 +28,7 @@ class demand {
   }
 
  private:
-  static constexpr std::uint64_t dense_events = 512;
+  static constexpr std::uint64_t dense_events = 128;
 
   void review(std::int64_t time) noexcept;
 

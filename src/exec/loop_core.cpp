@@ -72,10 +72,11 @@ void loop_core::run(driver& io) noexcept {
     }
     timers_.expire(time_at(stats.last_reading()));
     inbox_.look();
-    if (!has_jobs()) {
+    if (!has_jobs() && !io.expects_completions()) {
       if (is_wound_down && tasks_.empty() && inbox_.try_close()) return;
       idle(io);
     } else if (io.has_requests()) {
+      const post_log::burst wakes{stats.posts()};
       io.poll();
       stats.resume();
     }
@@ -153,7 +154,10 @@ void loop_core::idle(driver& io) noexcept {
     if (inbox_.look()) return spin_policy::finding::job;
     return own().occupied != 0 ? spin_policy::finding::other_work : spin_policy::finding::nothing;
   });
-  if (!has_spun_to_work) inbox_.sleep(io, deadline);
+  if (!has_spun_to_work) {
+    const post_log::burst wakes{stats.posts()};
+    inbox_.sleep(io, deadline);
+  }
   const std::int64_t ended = stats.resume();
   if (!has_spun_to_work && inbox_.look()) spinning_.note_woken_after(ended - began);
 }
