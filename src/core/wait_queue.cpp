@@ -62,7 +62,7 @@ void waiter::result() const {
 }
 
 void stand_back() noexcept {
-  constexpr int pauses = 128;
+  constexpr int pauses = 64;
   for (int i = 0; i < pauses; ++i) detail::relax();
 }
 

@@ -64,7 +64,7 @@ void stage::watch(const channel_end& input) {
 }
 
 std::size_t stage::next_share(std::size_t taken, clock::duration busy) const noexcept {
-  if (busy < share_length) return std::min(2 * taken, largest_share_);
+  if (busy < share_length) return std::min(4 * taken, largest_share_);
   return std::max<std::size_t>(1, taken / static_cast<std::size_t>(busy / share_length));
 }
 

@@ -20,7 +20,7 @@ class blocked_waiter;
 class wait_log;
 }  // namespace detail
 
-/// Spins for a few microseconds, without touching memory: long enough for a thread on another core to do a run of
+/// Spins for a microsecond or two, without touching memory: long enough for a thread on another core to do a run of
 /// operations while the cache lines stay with it.
 void stand_back() noexcept;
 

@@ -111,10 +111,9 @@ class alignas(64) channel_state : pinned {
   /// Moves items from `next` on into the ring, while they fit and nobody waits. Returns where it stopped.
   template <class Item, class Iterator>
   Iterator fill(Iterator next, Iterator end) noexcept {
-    waiters_.try_while_empty([&] {
-      for (; next != end && ring_.size() < ready_room_; ++next) ::new (ring_.push(sizeof(Item))) Item(std::move(*next));
-      return true;
-    });
+    const wait_queue::access waiters{waiters_};
+    if (waiters.has_waiters()) return next;
+    for (; next != end && ring_.size() < ready_room_; ++next) ::new (ring_.push(sizeof(Item))) Item(std::move(*next));
     return next;
   }
 

@@ -139,8 +139,10 @@ class step_stage final : public linked_stage<In, typename Traits::output> {
   task<std::uint64_t> take(std::vector<In>& items, std::size_t share) {
     mutex::guard intake;
     if (takes_turns()) intake = co_await this->intake_.lock();
-    if (std::optional<In> first = co_await this->input_.recv()) {
-      items.push_back(std::move(*first));
+    co_await checkpoint();
+    this->input_.try_recv_into(items, share);
+    if (items.empty()) {
+      if (std::optional<In> first = co_await this->input_.recv()) items.push_back(std::move(*first));
       this->input_.try_recv_into(items, share);
     }
     co_return intake ? this->next_turn_++ : 0;
@@ -148,7 +150,9 @@ class step_stage final : public linked_stage<In, typename Traits::output> {
 
   task<> emit(std::vector<output>& results, std::uint64_t turn) {
     if (takes_turns()) co_await turnstile::turn{this->outlet_, turn};
-    for (auto next = results.begin(); (next = this->output_.try_send_some(next, results.end())) != results.end();) {
+    for (auto next = results.begin(); next != results.end();) {
+      next = this->output_.try_send_some(next, results.end());
+      if (next == results.end()) break;
       output result = std::move(*next++);
       co_await this->output_.send(std::move(result));
     }
