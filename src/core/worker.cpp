@@ -111,8 +111,7 @@ void worker::resume(fiber& held, std::int64_t due) noexcept {
     stats_.current()->tasks_ended.add();
     return;
   }
-  task.list_index = parts_.list_index;
-  task.set_began(root::coarse(stats_.last_reading()));
+  task.note_start(parts_.list_index, root::coarse(stats_.last_reading()));
   parts_.tasks->add(task);
   if (promise_base* frame = task.has_callable ? task.begin() : task.top) {
     step_into(*frame);

@@ -85,20 +85,24 @@ class root : public fiber, public list_link, public block_allocated_object {
 
   /// When it first ran. A root has room for one byte of that, and the rest lies in its outcome's padding.
   [[nodiscard]] std::uint32_t began() noexcept {
-    return (std::uint32_t{began_top} << 24U) | (std::uint32_t{result().spare_byte} << 16U) | result().spare_pair;
+    return (std::uint32_t{result().spare_pair} << 16U) | (std::uint32_t{result().spare_byte} << 8U) | began_low;
   }
-  void set_began(std::uint32_t time) noexcept {
+  /// It writes the neighbouring fields too, as they are already, so that the stores can be merged.
+  void note_start(std::uint16_t list, std::uint32_t time) noexcept {
     outcome_base& padding = result();
-    padding.spare_pair = static_cast<std::uint16_t>(time);
-    padding.spare_byte = static_cast<std::uint8_t>(time >> 16U);
-    began_top = static_cast<std::uint8_t>(time >> 24U);
+    list_index = list;
+    holds_home = 0;
+    began_low = static_cast<std::uint8_t>(time);
+    padding.state = ending::none;
+    padding.spare_byte = static_cast<std::uint8_t>(time >> 8U);
+    padding.spare_pair = static_cast<std::uint16_t>(time >> 16U);
   }
 
   join_state join;
   // Written only by its executor. Being bit-fields, these two must not adjoin those that its owner reads.
   std::uint16_t list_index : 15 = 0;
   std::uint16_t holds_home : 1 = 0;  ///< It failed, and keeps its executor's name and counters alive for the report.
-  std::uint8_t began_top = 0;
+  std::uint8_t began_low = 0;
   std::uint8_t submitted_in = 0;    ///< Zero before it is submitted; then it tells this process from a child of `fork`.
   bool has_callable : 1 = false;    ///< Otherwise its work is the task whose frame is `top`.
   bool is_retractable : 1 = false;  ///< Its owner may take it back, so starting it needs `fiber_state::claim`.
