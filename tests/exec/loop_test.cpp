@@ -136,6 +136,7 @@ TEST_F(loops, a_handler_that_throws_is_reported_and_the_loop_lives_on) {
 }
 
 TEST(unreceived_errors, go_to_standard_error_on_one_line) {
+  const auto quiet = on_stall([](const stall&) {});  // A loaded machine may cause one.
   ::testing::internal::CaptureStderr();
   loop{"io"}.post("job", [] { throw test_error{"two\nlines"}; });
   EXPECT_EQ(::testing::internal::GetCapturedStderr(), "heddle: \"job\" on \"io\" failed: \"two\\nlines\"\n");
