@@ -42,6 +42,9 @@ void wait_until(Condition holds) {
   ASSERT_TRUE(eventually(holds));
 }
 
+// Taking a stall's backtrace opens files for a moment, which would upset the count on a loaded machine.
+inline const bool are_stalls_ignored = (set_stall_threshold(std::chrono::hours::max()), true);
+
 inline std::ptrdiff_t open_descriptor_count() {
   return std::distance(std::filesystem::directory_iterator{"/proc/self/fd"}, std::filesystem::directory_iterator{});
 }
