@@ -5,6 +5,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <ctime>
 #include <optional>
@@ -167,7 +168,9 @@ bool thread_gate::wait(clock::time_point deadline) noexcept {
   word_.compare_exchange_strong(seen, awaited, std::memory_order_relaxed);
   while (!is_open()) {
     if (deadline != clock::time_point::max() && clock::now() >= deadline) return false;
-    sleep_on(word_, awaited, deadline);
+    // With a time limit the kernel does not restart the wait after a signal. ThreadSanitizer, which puts off a host
+    // thread's handlers until it is back in instrumented code, needs that.
+    sleep_on(word_, awaited, std::min(deadline, clock::time_point::max() - clock::duration{1}));
   }
   return true;
 }

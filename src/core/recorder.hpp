@@ -84,7 +84,7 @@ class recorder : pinned {
   std::uint32_t jitter_ = 1;
   std::int64_t last_reading_ = 0;
   std::int64_t nested_time_ = 0;  ///< Of the current run. It is not charged to the run, but uses up its time slice.
-  shared_value<row*> current_;
+  published_pointer<row> current_;
   shared_value<std::int64_t> busy_since_;  ///< `last_reading_`, or zero while idle.
   shared_value<std::int64_t> latest_wait_;
   std::int64_t stamp_ = 0;  ///< Of the job that is being timed.

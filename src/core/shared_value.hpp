@@ -16,4 +16,15 @@ class shared_value {
   std::atomic<T> value_{};
 };
 
+/// The same for a pointer whose readers go on to read what it points to.
+template <class T>
+class published_pointer {
+ public:
+  [[nodiscard]] T* get() const noexcept { return target_.load(std::memory_order_acquire); }
+  void set(T* target) noexcept { target_.store(target, std::memory_order_release); }
+
+ private:
+  std::atomic<T*> target_{nullptr};
+};
+
 }  // namespace heddle::detail

@@ -47,9 +47,14 @@ void block_thread(waiter& awaited, bool (*start)(waiter&), const block_options& 
 bool waiter::withdraw() noexcept {
   if (!claim()) return false;
   if (queued_.log != nullptr) queued_.log->end(queued_.since, true);
-  wait_queue::access waiters{*queued_.queue};
-  unlink();
-  withdrawn(waiters);
+  detail::atomic<std::size_t>* leaving = nullptr;
+  {
+    wait_queue::access waiters{*queued_.queue};
+    unlink();
+    leaving = queued_.queue->leaving_;
+    if (leaving == nullptr) withdrawn(waiters);
+  }
+  if (leaving != nullptr) leaving->fetch_sub(1, detail::release);
   return true;
 }
 
@@ -122,11 +127,15 @@ void wait_queue::access::complete_woken() noexcept {
 wait_queue::wait_queue(label name) : log_{name.key() != 0 ? &detail::wait_log::named(name) : nullptr} {}
 
 wait_queue::~wait_queue() {
-  for (detail::backoff pause;; pause.wait()) {
+  detail::atomic<std::size_t> leaving{0};
+  {
     access waiters{*this};
     while (waiter* orphan = waiters.wake_next()) orphan->is_orphaned_ = true;
-    if (!waiters.has_waiters()) return;
+    leaving.store(waiters.count(), detail::relaxed);
+    leaving_ = &leaving;
   }
+  // Waiting without the lock, which those still queued need in order to leave.
+  for (detail::backoff pause; leaving.load(detail::acquire) != 0;) pause.wait();
 }
 
 }  // namespace heddle

@@ -3,6 +3,7 @@
 #include <sched.h>
 #include <sys/socket.h>
 
+#include <atomic>
 #include <cerrno>
 #include <cstdint>
 #include <memory>
@@ -38,6 +39,10 @@ const char* explain_refusal(int error) noexcept {
   }
 }
 
+/// liburing maps rings with raw system calls, so ThreadSanitizer cannot see that a ring at the address of a closed one
+/// is new memory. This orders the two for it.
+constinit std::atomic<unsigned> closed_rings{0};
+
 /// Queues requests in user space and hands them over in one system call per `poll`. With DEFER_TASKRUN the kernel
 /// finishes them only inside that call, and raises a flag in shared memory when it has some to finish.
 class uring_driver final : public kernel_driver {
@@ -50,15 +55,16 @@ class uring_driver final : public kernel_driver {
     if (const int status = io_uring_queue_init_params(submission_entries, &ring_, &parameters); status < 0) {
       throw std::system_error{-status, std::system_category(), explain_refusal(-status)};
     }
+    static_cast<void>(closed_rings.load(std::memory_order_acquire));
     io_uring_register_ring_fd(&ring_);  // Saves a look-up per call; the ring works without it.
     watch_wake_signal();
     if (const int status = io_uring_submit(&ring_); status < 0) {  // A filter may allow a ring but not its use.
-      io_uring_queue_exit(&ring_);
+      close_ring();
       throw std::system_error{-status, std::system_category(), "io_uring_enter"};
     }
   }
 
-  ~uring_driver() override { io_uring_queue_exit(&ring_); }
+  ~uring_driver() override { close_ring(); }
 
   [[nodiscard]] backend kind() const noexcept override { return backend::io_uring; }
 
@@ -109,6 +115,11 @@ class uring_driver final : public kernel_driver {
   }
 
  private:
+  void close_ring() noexcept {
+    closed_rings.fetch_add(1, std::memory_order_release);
+    io_uring_queue_exit(&ring_);
+  }
+
   void block(const clock::duration* limit) noexcept override {
     if (limit == nullptr) {
       io_uring_submit_and_wait(&ring_, 1);

@@ -35,6 +35,7 @@ class idle_workers {
   }
 
   [[nodiscard]] bool is_anyone_idle() const noexcept { return counts_.load(seq_cst) != 0; }
+  [[nodiscard]] bool has_token() const noexcept { return bell_.load(relaxed) % one_ring != 0; }
   [[nodiscard]] std::uint32_t searchers() const noexcept { return counts_.load(relaxed) % one_sleeper; }
 
   void begin_search() noexcept { counts_.fetch_add(1, seq_cst); }

@@ -54,9 +54,8 @@ class small_pool : public scenario {
   [[nodiscard]] bool must_leave() const { return must_leave_.load(detail::seq_cst); }
 
   void verify() final {
-    std::uint32_t seen = 0;
     require(!idle_.is_anyone_idle(), "no worker is still counted as searching or asleep");
-    require(!idle_.take_token(seen), "no token is left over");
+    require(!idle_.has_token(), "no token is left over");
   }
 
   idle_workers idle_;

@@ -107,6 +107,7 @@ class wait_queue : detail::pinned {
   friend class waiter;
 
   detail::wait_log* log_ = nullptr;
+  detail::atomic<std::size_t>* leaving_ = nullptr;  ///< Set by the destructor: how many it waits for (rule 3).
   detail::intrusive_list<waiter> waiters_;
   spin_lock lock_;
 };
