@@ -23,7 +23,10 @@ heddle::task<std::int64_t> sum(std::span<const int> values) {
 
 // snippet: join
 void quick_sort(std::span<int> values) {
-  if (values.size() <= 1024) return std::sort(values.begin(), values.end());
+  if (values.size() <= 1024) {
+    std::ranges::sort(values);
+    return;
+  }
   const auto middle = values.begin() + (std::ssize(values) / 2);
   std::nth_element(values.begin(), middle, values.end());
   heddle::join([=] { quick_sort({values.begin(), middle}); }, [=] { quick_sort({middle, values.end()}); });

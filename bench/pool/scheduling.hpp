@@ -69,11 +69,11 @@ struct alignas(64) spawner {
 
 template <class Pool>
 double spawn(effort amount, std::size_t threads) {
-  const std::size_t tasks = amount.count(1'000 / threads) * spawner<Pool>::batch_size;
+  const std::size_t share = amount.count(1'000 / threads) * spawner<Pool>::batch_size;
   std::vector<std::unique_ptr<spawner<Pool>>> spawners;
   Pool pool{threads};
-  return time_counting_tasks(threads, tasks, [&](auto report) {
-    spawners.emplace_back(new spawner<Pool>{pool, tasks, report})->start_batch();
+  return time_counting_tasks(threads, share, [&](auto report) {
+    spawners.emplace_back(new spawner<Pool>{pool, share, report})->start_batch();
   });
 }
 

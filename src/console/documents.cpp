@@ -130,11 +130,15 @@ json described(const wait_stats& stats) {
 }
 
 json described(const stall& report) {
-  return {{"executor", report.executor},           {"handler", report.handler},
-          {"thread_id", report.thread_id},         {"noticed_at", in_seconds(report.noticed_at.time_since_epoch())},
-          {"elapsed", in_seconds(report.elapsed)}, {"cause", to_string(report.cause)},
-          {"system_call", report.system_call},     {"advice", report.advice},
-          {"backtrace", report.backtrace}};
+  return {{"executor", report.executor},
+          {"handler", report.handler},
+          {"thread_id", report.thread_id},
+          {"noticed_at", in_seconds(report.noticed_at.time_since_epoch())},
+          {"elapsed", in_seconds(report.elapsed)},
+          {"cause", to_string(report.cause)},
+          {"system_call", report.system_call},
+          {"advice", report.advice},
+          {"backtrace", report.frames}};
 }
 
 json described(const await_frame& frame) {

@@ -48,10 +48,7 @@ bool executor_core::is_current() const noexcept {
   return here != nullptr && &here->core() == this;
 }
 
-bool executor_core::refuses_new_work() const noexcept {
-  if (!is_stopping()) return false;
-  return !is_current() || acting_fiber() == nullptr || !acting_fiber()->in_cleanup;
-}
+bool executor_core::refuses_new_work() const noexcept { return is_stopping() && !is_awaited_by_own_cleanup(); }
 
 void executor_core::require_not_inherited() const {
   if (!is_inherited()) return;

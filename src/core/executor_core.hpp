@@ -42,6 +42,8 @@ class executor_core : public list_link, pinned {
   [[nodiscard]] bool is_wide_open() const noexcept { return obstacles_.load(std::memory_order_relaxed) == 0; }
   /// Whether new work from the calling thread would be refused, even with room in the queue.
   [[nodiscard]] bool refuses_new_work() const noexcept;
+  /// Whether the caller is the shielded clean-up of one of its tasks, or a child of that on any executor.
+  [[nodiscard]] bool is_awaited_by_own_cleanup() const noexcept;
   /// Whether this is a copy that `fork` made, without the threads.
   [[nodiscard]] bool is_inherited() const noexcept {
     return generation_ != fork_generation.load(std::memory_order_relaxed);

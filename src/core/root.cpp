@@ -106,9 +106,12 @@ void listed_cancellation::cancel(root& listed) noexcept {
   if (const std::stop_source* source = listed.stop_source()) insist([&] { sources_.push_back(*source); });
 }
 
-bool is_running_under(const fiber& ancestor) noexcept {
+namespace {
+
+/// Whether `matches` the running fiber, or any that cannot end before it does.
+bool is_in_lineage(auto matches) noexcept {
   const fiber* at = acting_fiber();
-  while (at != nullptr && at != &ancestor) {
+  while (at != nullptr && !matches(*at)) {
     if (at->group != nullptr) {
       at = &at->group->parent();
     } else {
@@ -117,6 +120,16 @@ bool is_running_under(const fiber& ancestor) noexcept {
     }
   }
   return at != nullptr;
+}
+
+}  // namespace
+
+bool is_running_under(const fiber& ancestor) noexcept {
+  return is_in_lineage([&](const fiber& each) { return &each == &ancestor; });
+}
+
+bool executor_core::is_awaited_by_own_cleanup() const noexcept {
+  return is_in_lineage([this](const fiber& each) { return each.home == this && each.in_cleanup; });
 }
 
 bool root_wait::start() {
@@ -161,7 +174,11 @@ bool child_run::start() {
   }
   root_.is_retractable = true;
   root_.has_parent = !options_.abandon_on_cancel;
-  if (parent.home == &target && !options_.abandon_on_cancel) root_.follow(parent.in_cleanup);
+  if (root_.has_parent && parent.home == &target) {
+    root_.follow(parent.in_cleanup);
+  } else if (root_.has_parent && target.is_stopping() && target.is_awaited_by_own_cleanup()) {
+    root_.follow(true);
+  }
   root_.place(target, options_.near, options_.node);
   root_wait::start();
   root_.submit_to(target, ticket_.use());

@@ -15,8 +15,6 @@ namespace {
 
 constexpr std::int32_t awaits_between_readings = 512;
 constexpr unsigned deepest_dispatch = 64;
-/// A cancelled task that never waits for anything is stopped at a call, after this many more time slices.
-constexpr std::uint8_t slices_of_grace = 16;
 
 /// A parent passes its cancellation on only once its worker lets it go, which a long run of its first arm delays. This
 /// fetches it from up to `reach` groups above a running fiber. None of those ancestors changes while it waits.
@@ -149,7 +147,9 @@ void worker::drive() noexcept {
 
 /// Returns the frame to go on with, or null if the fiber gives way.
 [[gnu::noinline]] promise_base* worker::pause(promise_base* frame) noexcept {
-  if (!should_give_way()) return refuse_if_overdue(frame);
+  const bool gives_way = should_give_way();
+  frame = refuse_if_overdue(frame);
+  if (!gives_way) return frame;
   suspend(*frame, step::yield);
   return nullptr;
 }
@@ -161,20 +161,15 @@ bool worker::should_give_way() noexcept {
   if (stats_.run_age(awaits) < ticks_of(parts_.time_slice)) return false;
   ++slices_used_up_;
   constexpr std::size_t usual_depth = 256;  // Any deeper cancellation arrives by the ordinary way.
-  if (learn_of_cancellation(*current, usual_depth) && current->slices_since_cancel < slices_of_grace) {
-    ++current->slices_since_cancel;
-  }
+  if (learn_of_cancellation(*current, usual_depth)) current->use_grace();
   return true;
 }
 
 promise_base* worker::refuse_if_overdue(promise_base* frame) noexcept {
-  if (current->slices_since_cancel < slices_of_grace || !current->is_cancelled()) return frame;
+  if (!current->is_overdue()) return frame;
   budget = budget_granted_ = 0;  // Come back at each await, until one is a call.
-  outcome_base& result = *frame->result;
-  if (frame->site.line() != 0 || result.caller == nullptr) return frame;
-  frame->handle().destroy();
-  result.state = ending::cancelled;
-  return result.caller;
+  promise_base* const caller = frame->result->caller;
+  return caller != nullptr && frame->refuse() ? caller : frame;
 }
 
 [[gnu::always_inline]] inline promise_base* worker::finish_fiber() noexcept {

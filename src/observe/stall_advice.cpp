@@ -96,7 +96,7 @@ std::string to_string(const stall& report) {
   std::string text = fmt::format("heddle: {:?} has held {:?} (thread {}) for {}, {}{}{}\n", report.handler,
                                  report.executor, report.thread_id, detail::readable(report.elapsed),
                                  to_string(report.cause), report.system_call.empty() ? "" : " in ", report.system_call);
-  for (std::size_t i = 0; i < report.backtrace.size(); ++i) detail::append(text, "  #{} {}\n", i, report.backtrace[i]);
+  for (std::size_t i = 0; i < report.frames.size(); ++i) detail::append(text, "  #{} {}\n", i, report.frames[i]);
   detail::append(text, "  advice: {}\n", report.advice);
   return text;
 }

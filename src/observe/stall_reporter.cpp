@@ -82,7 +82,8 @@ class stall_reporter {
 
   void deliver(raw_stall& found) {
     stall& report = found.report;
-    if (found.sample) report.backtrace = tools_->backtraces.lines_of(*found.sample);
+    if (found.sample) report.frames = tools_->backtraces.lines_of(*found.sample);
+    for (const std::string& frame : report.frames) report.backtrace += frame + '\n';
     explain(report, found.system_call);
     {
       const spin_lock::guard guard{lock_};

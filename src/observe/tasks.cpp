@@ -93,7 +93,9 @@ dump_builder read_all(const dump_options& options, bool wants_tasks, std::vector
     executor_core& core = each.core();
     builder.begin_executor(core.name());
     if (core.is_current() || core.tasks(0).is_shared()) {
-      for (std::uint16_t i = 0; i < core.task_list_count(); ++i) read_here(core, core.tasks(i), wants_tasks, builder);
+      for (std::size_t i = 0; i < core.task_list_count(); ++i) {
+        read_here(core, core.tasks(static_cast<std::uint16_t>(i)), wants_tasks, builder);
+      }
     } else if (std::ranges::find(silent, each) != silent.end() ||
                !loop_reading{core, wants_tasks}.read_into(builder, options.patience)) {
       silent.push_back(each);

@@ -143,7 +143,10 @@ struct ping {
 
 struct pong {
   pong(module_ref<ping> peer, executor /*a loop is passed as a handle*/) : other{std::move(peer)} {}
-  task<int> hit(int left) const { co_return left == 0 ? 0 : 1 + co_await other.call(&ping::hit, left - 1); }
+  task<int> hit(int left) const {
+    if (left == 0) co_return 0;
+    co_return 1 + co_await other.call(&ping::hit, left - 1);
+  }
   module_ref<ping> other;
 };
 

@@ -112,6 +112,25 @@ TEST_P(structure, as_result_lets_cancellation_through) {
   EXPECT_THROW(cancel_once_begun(retry), task_cancelled);
 }
 
+TEST_P(structure, a_cancelled_loop_ends_even_if_its_work_never_waits) {
+  const auto fail = []() -> int { throw test_error{}; };
+  const auto expect_to_end = [&](auto make) {
+    const auto repeat = [&]() -> task<> {
+      while (true) static_cast<void>(co_await make());
+    };
+    EXPECT_THROW(run(with_timeout(1ms, repeat)), timed_out);
+  };
+  expect_to_end([&] { return as_result(fail); });
+  expect_to_end([&] { return as_result(with_timeout(forever, fail)); });
+  expect_to_end([&] { return as_result(finally(fail, sleep_for(100us))); });
+  expect_to_end([] { return with_timeout(forever, ready(1)); });
+  expect_to_end([] { return as_result([] {}); });
+  expect_to_end([] {
+    compute_for(2ms);
+    return ready(1);
+  });
+}
+
 TEST_P(structure, when_any_cancels_the_losers_and_keeps_every_result) {
   const auto [lost, won, slept] = run(when_any(hang(unwound), after(1ms, 2), sleep_for(forever)));
   EXPECT_EQ(lost, std::nullopt);
@@ -282,7 +301,7 @@ TEST_P(structure, shielded_clean_up_may_do_anything_while_the_executor_stops) {
     co_await step();
     co_await with_timeout(forever, on(where, step));
     co_await with_scope([&](scope& children) { children.spawn(step); });
-    co_await blocking([&] { ++steps; });
+    co_await on(default_blocking_pool(), [&] { return on(where, step); });
     EXPECT_TRUE(where.post([&] { ++steps; }));
   };
   auto handle = spawn(where, finally([&] { return begin_and_hang(); }, cleanup));

@@ -131,7 +131,8 @@ TEST_F(DISABLED_guest, allocated_memory_is_on_its_node_whoever_touches_it) {
 
 task<int> frames_away_from(unsigned node, int depth) {
   const int in_frame = depth;
-  const int below = depth == 0 ? 0 : co_await frames_away_from(node, depth - 1);
+  int below = 0;
+  if (depth != 0) below = co_await frames_away_from(node, depth - 1);
   co_return below + (numa_node_of(&in_frame) == node ? 0 : 1);
 }
 

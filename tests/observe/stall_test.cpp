@@ -97,7 +97,7 @@ TEST_F(stalls, a_computing_handler_is_reported_with_its_backtrace_while_it_runs)
   EXPECT_GE(report.elapsed, 20ms);
   EXPECT_THAT(report.cause, AnyOf(stall_cause::computing, stall_cause::starved));
   EXPECT_EQ(report.system_call, "");
-  EXPECT_THAT(report.backtrace, Contains(StartsWith("spin_until_released(")));
+  EXPECT_THAT(report.frames, Contains(StartsWith("spin_until_released(")));
   EXPECT_TRUE(stats.is_stuck);
   EXPECT_EQ(stats.per_thread.at(0).running, "crunch");
   EXPECT_EQ(stats.per_thread.at(0).id, report.thread_id);
@@ -118,7 +118,7 @@ TEST_F(stalls, a_blocking_read_in_a_task_is_named_and_not_interrupted) {
   ::close(ends[1]);
   EXPECT_EQ(report.system_call, "read");
   EXPECT_THAT(report.advice, HasSubstr("heddle::blocking"));
-  const std::string trace = fmt::format("{}", fmt::join(report.backtrace, "\n"));
+  const std::string& trace = report.backtrace;
   EXPECT_THAT(trace, ContainsRegex("read_a_byte\\(int\\)[^\n]*\nask_for_a_byte\\(int\\)"));
 #ifndef NDEBUG  // The release presets have no debug information.
   EXPECT_THAT(trace, ContainsRegex("read_a_byte\\(int\\) at [^\n]*stall_test.cpp:[1-9]"));

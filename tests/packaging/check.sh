@@ -9,9 +9,9 @@ scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
 
-# build_consumer BY LOCATION
+# build_consumer BY LOCATION [UNITY]
 build_consumer() {
-  cmake -S "$here/consumer" -B consumer -DUSE_HEDDLE_BY="$1" -DHEDDLE_LOCATION="$2" -DCMAKE_UNITY_BUILD=ON
+  cmake -S "$here/consumer" -B consumer -DUSE_HEDDLE_BY="$1" -DHEDDLE_LOCATION="$2" -DCMAKE_UNITY_BUILD="${3:-ON}"
   cmake --build consumer
   consumer/consumer
 }
@@ -71,7 +71,7 @@ case $1 in
     expect_only_the_library
     ;;
   add_subdirectory)
-    build_consumer add_subdirectory "$source_folder"
+    build_consumer add_subdirectory "$source_folder" OFF
     expect_only_the_library
     ;;
   *) exit 2 ;;

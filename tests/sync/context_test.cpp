@@ -10,7 +10,10 @@ using generators = two_executors;
 
 generator<int> count_to(int last, std::atomic<int>& unwound) {
   const on_exit note{unwound};
-  for (int i = 1; i <= last; ++i) co_yield i % 50'000 == 1 ? co_await after(1ms, i) : i;
+  for (int i = 1; i <= last; ++i) {
+    if (i % 50'000 == 1) co_await sleep_for(1ms);
+    co_yield i;
+  }
 }
 
 TEST_F(generators, values_come_one_at_a_time_on_a_bounded_stack) {

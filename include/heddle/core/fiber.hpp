@@ -50,6 +50,11 @@ struct fiber : pinned {
     return *awaited();
   }
 
+  /// A cancelled task is given some time slices, or failed attempts, in which to finish what it is doing. After those
+  /// it is overdue, and its next call is refused, so that a loop that never waits still ends. Holder only.
+  void use_grace() noexcept { grace_used += grace_used < grace ? 1 : 0; }
+  [[nodiscard]] bool is_overdue() const noexcept { return grace_used == grace && is_cancelled(); }
+
   /// Ends the current wait. Any thread; the fiber may be gone by the time this returns.
   void wake() noexcept;
   /// Any thread, at any time, while the fiber's memory is alive.
@@ -67,7 +72,8 @@ struct fiber : pinned {
   bool shielded = false;
   bool holds_parent = false;  ///< An arm that has run without a break since its group began.
   bool interrupted = false;   ///< The last operation ended by cancellation.
-  std::uint8_t slices_since_cancel = 0;
+  static constexpr std::uint8_t grace = 16;
+  std::uint8_t grace_used = 0;
   std::uint8_t domain = any_domain;  ///< On a pool, the NUMA node whose workers should run it.
   fiber_state state;
 };

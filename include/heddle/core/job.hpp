@@ -116,6 +116,7 @@ bool submit_callable(executor_core& core, Fn&& fn, label name, priority level, a
       return true;
     }
     // With only a copy's address taken, the compiler builds the callable straight into the queue above.
+    // NOLINTNEXTLINE(modernize-use-auto): it would always copy.
     std::conditional_t<std::is_trivially_copyable_v<stored>, stored, stored&&> source(std::forward<Fn>(fn));
     return submit(core, type::request(source, name, level, terms));
   }

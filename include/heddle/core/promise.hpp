@@ -33,6 +33,14 @@ struct promise_base : block_allocated {
   // No promise adds data to this base, so each lies at the same place in its frame.
   std::coroutine_handle<> handle() noexcept { return std::coroutine_handle<promise_base>::from_promise(*this); }
 
+  /// Ends a task that has not started as cancelled. False, and nothing is done, if it has started or is essential.
+  bool refuse() noexcept {
+    if (site.line() != 0) return false;
+    result->state = ending::cancelled;
+    handle().destroy();
+    return true;
+  }
+
   outcome_base* result = nullptr;  ///< Set when the task starts. `result->caller` is the parent link.
   std::source_location site;       ///< The latest `co_await`. Empty before the first, except in `essential` tasks.
 };

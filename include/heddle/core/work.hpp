@@ -67,7 +67,7 @@ task<work_result<Work>> as_task(Work&& work) {
   } else if constexpr (native_awaitable<Work>) {
     return std::forward<Work>(work);
   } else {
-    return task_calling<std::decay_t<Work>>(std::forward<Work>(work)).essential();
+    return task_calling<std::decay_t<Work>>(std::forward<Work>(work));
   }
 }
 

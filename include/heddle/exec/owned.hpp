@@ -14,7 +14,7 @@ namespace heddle {
 
 struct call_options {
   label name{};                                ///< Default: the module's type name.
-  std::optional<heddle::priority> priority{};  ///< Default: the caller's for `call`, normal for `post`.
+  std::optional<heddle::priority> priority{};  ///< Default: the calling task's.
   heddle::when_full when_full = when_full::wait;
 };
 
@@ -93,7 +93,7 @@ bool post_to_module(const std::shared_ptr<module_state>& state, task<T> body, co
   admitted_call<T> call{module_state::pass{state}, std::move(body)};
   if (!call.pass) return false;
   const auto root =
-      make_root(std::move(call), options.name.value_or(state->name()), options.priority.value_or(priority::normal));
+      make_root(std::move(call), options.name.value_or(state->name()), options.priority.value_or(current_priority()));
   const bool is_accepted = root->submit_to(
       state->where().core(), options.when_full == when_full::fail ? admission::if_room : admission::unless_stopping);
   root->is_result_taken = !is_accepted;  // The caller hears of the refusal, so `on_error` need not.

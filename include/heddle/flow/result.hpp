@@ -68,12 +68,22 @@ class [[nodiscard("the result may hold an error")]] result<void> : public detail
 
 namespace detail {
 
+/// Work that fails before it waits never meets its task's cancellation, so a retry loop around it would not end.
+inline bool ends_retries(outcome_base& failed) noexcept {
+  fiber& self = *this_runner->current;
+  if (self.is_cancelled()) self.use_grace();
+  if (!self.is_overdue()) return false;
+  report_error(std::move(failed.error));
+  return true;
+}
+
 template <class T>
 task<result<std::remove_reference_t<T>>> run_for_result(task<T> body) {
   using answer = result<std::remove_reference_t<T>>;
   outcome<T> ended;
   co_await body.run_into(ended);
   if (ended.settle(this_runner->current->is_cancelled()) == ending::cancelled) co_await end_like{ended};
+  if (!ended.has_value() && ends_retries(ended)) co_await end_like{};
   if (!ended.has_value()) co_return answer{std::move(ended.error)};
   if constexpr (std::is_void_v<T>) {
     co_return answer{};

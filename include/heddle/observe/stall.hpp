@@ -32,7 +32,8 @@ struct stall {
   std::string advice;       ///< What to do instead.
   /// Innermost first, each as "function at file:line", or without debug information "function in binary+offset".
   /// Empty if the run ended before it could be taken.
-  std::vector<std::string> backtrace;
+  std::vector<std::string> frames;
+  std::string backtrace;  ///< The frames, a line each.
 };
 
 [[nodiscard]] std::string_view to_string(stall_cause cause) noexcept;
