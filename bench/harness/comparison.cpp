@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cstdio>
 
+#include <heddle/observe/stall.hpp>
+
 #include "harness/measure.hpp"
 
 namespace bench {
@@ -34,6 +36,9 @@ double take_sample(const sampler& take, effort amount) {
   std::fflush(stdout);
   child_process{[&] {
     alarm(static_cast<unsigned>(120 * std::max(1.0, amount.scale)));
+    // Several rows hold a thread on purpose. The watchdog still does all its work, but its reports stay out of the
+    // table.
+    const heddle::subscription quiet = heddle::on_stall([](const heddle::stall&) {});
     *cost = take(amount);
   }}.join();
   return *cost;

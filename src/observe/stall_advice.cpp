@@ -72,7 +72,8 @@ constexpr known_call known_calls[] = {
 void explain(stall& report, long system_call) {
   if (report.cause == stall_cause::computing) {
     report.advice =
-        "move the work to a pool with co_await heddle::on(pool, fn), and split it with co_await heddle::checkpoint()";
+        "on a loop, move the work to a pool with co_await heddle::on(pool, fn); on a pool, let other work in "
+        "with co_await heddle::checkpoint()";
   } else if (report.cause == stall_cause::starved) {
     report.advice = "look for other load on the machine, a CPU quota, or more threads than processors";
   } else if (system_call < 0) {
