@@ -4,10 +4,12 @@
 #include <sys/socket.h>
 
 #include <atomic>
+#include <bit>
 #include <cerrno>
 #include <cstdint>
 #include <memory>
 #include <system_error>
+#include <unordered_set>
 
 #include "core/platform.hpp"
 #include "driver/kernel_driver.hpp"
@@ -20,9 +22,9 @@ namespace {
 constexpr unsigned submission_entries = 256;
 constexpr unsigned completion_entries = 2048;
 
-// User data that is no request's address.
-constexpr std::uint64_t cancel_tag = 0;
-constexpr std::uint64_t wake_tag = 1;
+// User data is a request's address, or that with this bit set for its cancellation, or the wake signal's tag.
+constexpr std::uint64_t cancellation_bit = 1;
+constexpr std::uint64_t wake_tag = 0;
 
 const char* explain_refusal(int error) noexcept {
   switch (error) {
@@ -108,13 +110,25 @@ class uring_driver final : public kernel_driver {
 
   // Entries are issued in order, so a cancellation that comes too late cannot hit a later use of the same request.
   bool cancel(request& pending) noexcept override {
-    io_uring_sqe* entry = next_entry();
-    io_uring_prep_cancel(entry, &pending, 0);
-    io_uring_sqe_set_data64(entry, cancel_tag);
+    insist([&] { being_cancelled_.insert(&pending); });
+    send_cancellation(pending);
     return false;
   }
 
  private:
+  void send_cancellation(request& pending) noexcept {
+    io_uring_sqe* entry = next_entry();
+    io_uring_prep_cancel(entry, &pending, 0);
+    io_uring_sqe_set_data64(entry, std::bit_cast<std::uintptr_t>(&pending) | cancellation_bit);
+  }
+
+  /// The kernel does not find a request that is between two attempts, and then goes on with it. A blocked send on a
+  /// half-closed socket is often there, since the hang-up keeps waking it.
+  void repeat_missed_cancellation(const io_uring_cqe& answer) noexcept {
+    auto* const missed = std::bit_cast<request*>(static_cast<std::uintptr_t>(answer.user_data & ~cancellation_bit));
+    if (answer.res < 0 && being_cancelled_.contains(missed)) send_cancellation(*missed);
+  }
+
   void close_ring() noexcept {
     closed_rings.fetch_add(1, std::memory_order_release);
     io_uring_queue_exit(&ring_);
@@ -161,9 +175,11 @@ class uring_driver final : public kernel_driver {
     }
     for (unsigned offset = 0; offset != count; ++offset) {
       const io_uring_cqe& completion = at(offset);
-      if (completion.user_data > wake_tag) [[likely]] {
+      if ((completion.user_data & cancellation_bit) != 0) [[unlikely]] {
+        repeat_missed_cancellation(completion);
+      } else if (completion.user_data != wake_tag) [[likely]] {
         finish(*static_cast<request*>(io_uring_cqe_get_data(&completion)), completion.res);
-      } else if (completion.user_data == wake_tag) {
+      } else {
         woken_ = true;
         if ((completion.flags & IORING_CQE_F_MORE) == 0) watch_wake_signal();
       }
@@ -173,12 +189,14 @@ class uring_driver final : public kernel_driver {
 
   void finish(request& done, int result) noexcept {
     --requests_;
+    if (!being_cancelled_.empty()) being_cancelled_.erase(&done);
     done.result = result;
     done.drained = result > 0 && static_cast<std::uint32_t>(result) < done.size;
     done.finished();
   }
 
   io_uring ring_{};
+  std::unordered_set<const request*> being_cancelled_;
 };
 
 }  // namespace

@@ -286,6 +286,15 @@ TEST_F(Stream, CancelledWriteTellsHowFarItGot) {
   }
 }
 
+TEST_F(Stream, ABlockedWriteToAHalfClosedPeerCanBeCancelled) {
+  const std::string data = pattern(large);
+  for (int round = 0; round < 40; ++round) {
+    std::tie(client, server) = connected_pair();
+    server.shutdown_write();
+    EXPECT_THROW(run(with_timeout(round * 25us, client.write_all(data))), timed_out);
+  }
+}
+
 TEST_F(Stream, TimedOutWriteCanBeResumed) {
   const std::string data = pattern(large);
   EXPECT_THROW(run(with_timeout(20ms, client.write_all(data))), timed_out);
