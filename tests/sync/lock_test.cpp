@@ -126,7 +126,7 @@ int normal_runs_before_high_waiter(const executor& io, auto hold_lock, auto take
   };
   const int seen = block_on(io, take, {.priority = priority::high});
   holder.get();
-  flush(io);
+  block_on(io, yield());  // Behind the loop's own posts, which one from outside may overtake.
   return seen;
 }
 
