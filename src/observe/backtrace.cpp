@@ -89,6 +89,12 @@ class unwinder : pinned {
 
   static bool read_word(Dwfl* /*session*/, Dwarf_Addr address, Dwarf_Word* word, void* argument) noexcept {
     const auto& self = *static_cast<unwinder*>(argument);
+    const auto& red_zone = self.sample_.red_zone;
+    if (const std::size_t below = (self.bottom() - address) / word_size;
+        self.sample_.has_all_registers && below != 0 && below <= red_zone.size()) {
+      *word = red_zone[red_zone.size() - below];
+      return true;
+    }
     const std::size_t index = (address - self.bottom()) / word_size;
     if (index >= self.sample_.stack.size()) return false;
     *word = self.sample_.stack[index];

@@ -36,11 +36,11 @@ constinit sample_exchange sampling;
 
 /// Sanitizers must not look: a stack has poisoned gaps, and its owner may wake at any moment.
 __attribute__((no_sanitize("address", "thread"))) std::size_t copy_stack(const thread_identity& thread,
-                                                                         std::uintptr_t from,
-                                                                         std::uint64_t* to) noexcept {
+                                                                         std::uintptr_t from, std::uint64_t* to,
+                                                                         std::size_t most = most_stack_words) noexcept {
   if (from < thread.stack_low || from >= thread.stack_high || from % sizeof(*to) != 0) return 0;
   const std::size_t available = (thread.stack_high - from) / sizeof(*to);
-  const std::size_t words = available < most_stack_words ? available : most_stack_words;
+  const std::size_t words = available < most ? available : most;
   for (std::size_t i = 0; i < words; ++i) to[i] = reinterpret_cast<const volatile std::uint64_t*>(from)[i];
   return words;
 }
@@ -66,6 +66,8 @@ void sample_self(int /*signal*/, siginfo_t* /*info*/, void* context) noexcept {
   stack_sample& sample = *sampling.sample;
   read_registers(static_cast<ucontext_t*>(context)->uc_mcontext, sample);
   sampling.words = copy_stack(*sampling.thread, sample.registers[stack_register], sample.stack.data());
+  copy_stack(*sampling.thread, sample.registers[stack_register] - sizeof sample.red_zone, sample.red_zone.data(),
+             sample.red_zone.size());
   sampling.turn.store(sample_exchange::answered);
 }
 

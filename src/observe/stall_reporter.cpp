@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <memory>
 
 #include "core/platform.hpp"
 #include "core/subscribers.hpp"
@@ -39,7 +40,13 @@ class stall_reporter {
       if (std::exchange(is_delivering_, true)) return;
     }
     try {
-      start_thread("heddle-report", [this] { deliver_all(); }).detach();
+      // A thread that has ended before it is detached is a leak to ThreadSanitizer, should the process exit just then.
+      const auto detached = std::make_shared<thread_gate>();
+      start_thread("heddle-report", [this, detached] {
+        deliver_all();
+        detached->wait();
+      }).detach();
+      detached->open();
     } catch (...) {
       deliver_all();
     }

@@ -194,11 +194,15 @@ TEST(console_as_guest, leaks_no_descriptor_to_children_and_frees_its_port_with_c
 
 std::uint64_t wake_ups_of_console_threads() {
   std::uint64_t total = 0;
-  for (const auto& thread : std::filesystem::directory_iterator{"/proc/self/task"}) {
-    if (thread.path().filename() == std::to_string(::getpid())) continue;  // This program's name starts the same.
-    std::ifstream status{thread.path() / "status"};
+  // By id: the main thread and a sanitizer's own have this program's name, which starts like the console's.
+  std::vector<thread_stats> threads;
+  for (const executor_stats& each : snapshot()) {
+    if (each.name.starts_with("heddle-console"))
+      threads.insert(threads.end(), each.per_thread.begin(), each.per_thread.end());
+  }
+  for (const thread_stats& thread : threads) {
+    std::ifstream status{"/proc/self/task/" + std::to_string(thread.id) + "/status"};
     std::string word;
-    if (!(status >> word >> word) || !word.starts_with("heddle-console")) continue;
     while (status >> word && word != "voluntary_ctxt_switches:") {
     }
     std::uint64_t count = 0;
