@@ -36,14 +36,13 @@ struct thread_identity {
 
 struct stack_sample {
   std::uintptr_t program_counter = 0;
-  std::array<std::uint64_t, register_count> registers {  /// The words just below the stack pointer of a running thread.
-                                                         /// At a function's `ret`, GCC's unwind tables still look
-    /// there for the registers that it has popped.
-    std::array<std::uint64_t, 16> red_zone{};
-  };
+  std::array<std::uint64_t, register_count> registers{};
   bool has_all_registers = false;    ///< Otherwise only the stack pointer.
   std::vector<std::uint64_t> stack;  ///< From the stack pointer upwards.
   std::uintptr_t job_base = 0;
+  /// The words just below the stack pointer of a running thread. At a function's `ret`, GCC's unwind tables still look
+  /// there for the registers that it has popped.
+  std::array<std::uint64_t, 16> red_zone{};
 };
 
 /// What /proc tells of a thread that is not running.
