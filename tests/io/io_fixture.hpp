@@ -45,8 +45,15 @@ void wait_until(Condition holds) {
 // Taking a stall's backtrace opens files for a moment, which would upset the count on a loaded machine.
 inline const bool are_stalls_ignored = (set_stall_threshold(std::chrono::hours::max()), true);
 
+/// Pipes are left out: Heddle makes none, and UBSan opens one for a moment, on any thread, to probe an address.
 inline std::ptrdiff_t open_descriptor_count() {
-  return std::distance(std::filesystem::directory_iterator{"/proc/self/fd"}, std::filesystem::directory_iterator{});
+  std::ptrdiff_t count = 0;
+  for (const auto& descriptor : std::filesystem::directory_iterator{"/proc/self/fd"}) {
+    std::error_code is_closed;
+    const std::string target = std::filesystem::read_symlink(descriptor.path(), is_closed).string();
+    if (!is_closed && !target.starts_with("pipe:")) ++count;
+  }
+  return count;
 }
 
 /// Bytes in which a gap, a repeat or a swap shows.
