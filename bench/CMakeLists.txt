@@ -4,28 +4,18 @@ find_package(nlohmann_json REQUIRED)
 find_package(TBB REQUIRED)
 
 # Only the files named heddle.cpp include Heddle, so a change to the library rebuilds no peer.
-add_executable(
-  heddle-bench
-  compile/timing.cpp
-  harness/comparison.cpp
-  harness/main.cpp
-  harness/measure.cpp
-  harness/report.cpp
-  harness/scraped.cpp
-  loop/asio.cpp
-  loop/heddle.cpp
-  pool/asio.cpp
-  pool/heddle.cpp
-  pool/rows.cpp
-  pool/tbb.cpp
-  rows.cpp
-  sync/heddle.cpp
-  sync/rows.cpp
-  sync/tbb.cpp
-  tcp/asio.cpp
-  tcp/heddle.cpp
-  tcp/load.cpp
-  tcp/raw.cpp)
+add_executable(heddle-bench compile/timing.cpp rows.cpp)
+foreach(folder harness loop pool sync tcp)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  target_sources(heddle-bench PRIVATE ${sources})
+endforeach()
+foreach(bridge asio grpc)
+  if(TARGET heddle::${bridge})
+    add_subdirectory(${bridge})
+    string(TOUPPER BENCH_HAS_${bridge} has_bridge)
+    target_compile_definitions(heddle-bench PRIVATE ${has_bridge})
+  endif()
+endforeach()
 target_include_directories(heddle-bench PRIVATE .)
 target_compile_definitions(
   heddle-bench PRIVATE BENCH_COMPILER="${CMAKE_CXX_COMPILER}" BENCH_SOURCE_ROOT="${PROJECT_SOURCE_DIR}"

@@ -34,6 +34,12 @@ std::vector<row> all_rows() {
   };
   std::ranges::move(pool_rows(), std::back_inserter(rows));
   std::ranges::move(sync_rows(), std::back_inserter(rows));
+#ifdef BENCH_HAS_ASIO
+  std::ranges::move(asio_rows(), std::back_inserter(rows));
+#endif
+#ifdef BENCH_HAS_GRPC
+  std::ranges::move(grpc_rows(), std::back_inserter(rows));
+#endif
   return rows;
 }
 

@@ -31,20 +31,11 @@ heddle_embed_dashboard("${PROJECT_BINARY_DIR}/console/dashboard_page.hpp")
 
 file(GLOB console_sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/src/console/*.cpp")
 add_library(heddle-console ${console_sources})
-add_library(heddle::console ALIAS heddle-console)
-target_include_directories(heddle-console PRIVATE "${PROJECT_SOURCE_DIR}/src" "${PROJECT_BINARY_DIR}/console")
-target_link_libraries(
-  heddle-console
-  PUBLIC heddle
-  PRIVATE PkgConfig::heddle_httplib PkgConfig::heddle_prometheus fmt::fmt
-          "$<BUILD_INTERFACE:nlohmann_json::nlohmann_json>")
-# Always one unit: nearly all of its compile time goes to the libraries' headers.
-set_target_properties(
-  heddle-console
-  PROPERTIES EXPORT_NAME console
-             POSITION_INDEPENDENT_CODE ON
-             UNITY_BUILD ON
-             UNITY_BUILD_BATCH_SIZE 0
-             INSTALL_RPATH "$ORIGIN"
-             VERSION ${PROJECT_VERSION}
-             SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+heddle_component(console "Heddle's web server for metrics, dumps and the dashboard"
+                 PC_PRIVATE "cpp-httplib >= 0.11, prometheus-cpp-core >= 1.0")
+target_include_directories(heddle-console PRIVATE "${PROJECT_BINARY_DIR}/console")
+target_link_libraries(heddle-console PRIVATE PkgConfig::heddle_httplib PkgConfig::heddle_prometheus fmt::fmt
+                                             "$<BUILD_INTERFACE:nlohmann_json::nlohmann_json>")
+if(HEDDLE_INSTALL)
+  install(FILES "${HEDDLE_DYGRAPHS_LICENSE}" TYPE DOC RENAME LICENSE.dygraphs)
+endif()

@@ -1,17 +1,23 @@
-# Each file is one program, heddle-example-<name>, which ends by itself and so is also a test.
-# One that is named after an optional target links it.
-file(GLOB examples CONFIGURE_DEPENDS *.cpp)
-foreach(example IN LISTS examples)
-  cmake_path(GET example STEM name)
-  if(name STREQUAL "console" AND NOT TARGET heddle::console)
-    continue()
-  endif()
-  add_executable(heddle-example-${name} "${example}")
-  target_link_libraries(heddle-example-${name} PRIVATE heddle::heddle $<TARGET_NAME_IF_EXISTS:heddle::${name}> fmt::fmt)
+# heddle_add_example(FILE [LIBRARY...]) makes the program heddle-example-<name>. It ends by itself, so is also a test.
+function(heddle_add_example file)
+  cmake_path(GET file STEM name)
+  add_executable(heddle-example-${name} "${file}")
+  target_link_libraries(heddle-example-${name} PRIVATE heddle::heddle fmt::fmt ${ARGN})
   if(HEDDLE_BUILD_TESTS)
     heddle_add_program_test(example.${name} heddle-example-${name})
   endif()
+endfunction()
+
+file(GLOB examples CONFIGURE_DEPENDS *.cpp)
+foreach(example IN LISTS examples)
+  heddle_add_example("${example}")
 endforeach()
 
 find_package(SQLite3 REQUIRED)
 target_link_libraries(heddle-example-log_ingester PRIVATE SQLite::SQLite3)
+
+foreach(component IN LISTS heddle_components)
+  if(TARGET heddle::${component})
+    add_subdirectory(${component})
+  endif()
+endforeach()

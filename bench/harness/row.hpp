@@ -49,5 +49,7 @@ struct row {
 };
 
 std::vector<row> all_rows();
+std::vector<row> asio_rows();
+std::vector<row> grpc_rows();
 
 }  // namespace bench

@@ -1,0 +1,1 @@
+heddle_add_example(console.cpp heddle::console)
