@@ -2,6 +2,7 @@
 
 #include <heddle/core/compiler.hpp>
 
+#include <heddle/core/chaos.hpp>
 #include <heddle/core/event.hpp>
 #include <heddle/core/executor.hpp>
 #include <heddle/core/failure.hpp>

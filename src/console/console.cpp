@@ -14,6 +14,7 @@
 
 #include "console/access.hpp"
 #include "console/routes.hpp"
+#include "core/platform.hpp"
 
 namespace heddle {
 namespace {
@@ -29,6 +30,7 @@ constexpr std::chrono::seconds time_to_take_reply{30};
 constexpr std::chrono::seconds time_to_leave{1};
 
 tcp_listener listen_for(const console_options& options) {
+  detail::refuse_if_simulated("the console");
   if (options.port < 0 || options.port > 65535) {
     throw std::invalid_argument{
         fmt::format("heddle: the console needs a port from 0 to 65535, but got {}", options.port)};

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "core/chaos_delay.hpp"
 #include "core/observers.hpp"
 #include "core/subscribers.hpp"
 #include "core/ticker.hpp"
@@ -29,6 +30,7 @@ struct executor_registry {
 executor_core::executor_core(std::string name, std::size_t max_queued) : name_{std::move(name)} {
   if (name_.empty()) throw std::invalid_argument{"heddle: an executor needs a name"};
   set_max_queued(max_queued);
+  chaos_delay::load_environment();
 }
 
 executor_core::~executor_core() { debugger::forget(*this); }
@@ -38,7 +40,7 @@ std::vector<executor> executor_core::all() {
   std::vector<executor> found;
   const spin_lock::guard guard{registry.lock};
   registry.cores.for_each([&](executor_core& core) {
-    if (!core.is_inherited()) found.emplace_back(core);
+    if (!core.is_inherited() && core.simulation_ == simulation_id()) found.emplace_back(core);
   });
   return found;
 }
@@ -50,7 +52,16 @@ bool executor_core::is_current() const noexcept {
 
 bool executor_core::refuses_new_work() const noexcept { return is_stopping() && !is_awaited_by_own_cleanup(); }
 
+void executor_core::require_same_world() const {
+  if (simulation_ == simulation_id() || ended_.is_open()) return;
+  throw std::logic_error{fmt::format(
+      "heddle: executor {:?} {}", name_,
+      simulation_ == 0 ? "is real, and cannot be simulated; make it inside sim::run"
+                       : "belongs to a simulation, and this thread does not; use sim::thread for std::thread")};
+}
+
 void executor_core::require_not_inherited() const {
+  if (is_simulated() || simulation_ != 0) require_same_world();
   if (!is_inherited()) return;
   throw std::logic_error{fmt::format(
       "heddle: executor {:?} was made before fork, and its threads are not in this child process; make a new one",
@@ -139,7 +150,7 @@ void executor_core::start() {
     start_threads();
   } catch (...) {
     request_stop();
-    for (std::thread& thread : take_threads()) thread.join();
+    for (thread_handle& thread : take_threads()) thread.join();
     throw;
   }
   ticker::ensure_running();
@@ -166,15 +177,17 @@ bool executor_core::join(clock::time_point deadline) {
   const bool has_ended = ended_.wait(deadline);
   is_given_up_.store(!has_ended);
   if (has_ended) {
-    const std::scoped_lock lock{join_mutex_};
-    for (std::thread& thread : take_threads()) thread.join();
+    std::unique_lock lock{join_mutex_};
+    std::vector<thread_handle> threads = take_threads();
+    if (is_simulated()) lock.unlock();  // A second caller would block the one real thread.
+    for (thread_handle& thread : threads) thread.join();
   }
   return has_ended;
 }
 
 void executor_core::close() noexcept {
   if (std::exchange(is_closed_, true)) return;
-  if (is_inherited()) {
+  if (is_inherited() || (simulation_ != 0 && simulation_ != simulation_id() && !ended_.is_open())) {
     retain();  // Its locks may be held by threads that are not here, so it is never destroyed.
     return;
   }
@@ -187,7 +200,7 @@ void executor_core::close() noexcept {
   } else if (join(is_given_up_.load() ? clock::time_point{} : clock::time_point::max())) {
     return;
   }
-  for (std::thread& thread : take_threads()) thread.detach();
+  for (thread_handle& thread : take_threads()) thread.detach();
 }
 
 }  // namespace heddle::detail

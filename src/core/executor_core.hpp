@@ -29,7 +29,7 @@ class executor_core : public list_link, pinned {
     if (references_.fetch_sub(1, std::memory_order_acq_rel) == 1) delete this;
   }
 
-  /// Every executor that has started and not ended.
+  /// Every executor that has started and not ended: in a simulation its own, and otherwise the real ones.
   static std::vector<executor> all();
 
   [[nodiscard]] const std::string& name() const noexcept { return name_; }
@@ -48,7 +48,10 @@ class executor_core : public list_link, pinned {
   [[nodiscard]] bool is_inherited() const noexcept {
     return generation_ != fork_generation.load(std::memory_order_relaxed);
   }
+  /// Throws `std::logic_error` if it is, and also as `require_same_world` does.
   void require_not_inherited() const;
+  /// Throws `std::logic_error` if it is running on the other side of a simulation's edge from the caller.
+  void require_same_world() const;
 
   bool submit(const job_request& request);
   /// Queues `run` for a fiber that the caller holds. Never refused.
@@ -86,6 +89,7 @@ class executor_core : public list_link, pinned {
  private:
   static constexpr std::uint8_t stopping = 1;
   static constexpr std::uint8_t limited = 2;
+  static constexpr std::uint8_t simulated = 4;  // Sends each post the way that checks where it comes from.
 
   [[nodiscard]] virtual std::size_t thread_limit() const noexcept { return 1; }
   virtual void start_threads() = 0;
@@ -94,12 +98,13 @@ class executor_core : public list_link, pinned {
   /// Called once, from any thread: have tasks and timers cancelled, and `mark_ended` called when all is done.
   virtual void begin_stop() noexcept = 0;
   /// Gives up the threads, to be joined or detached.
-  virtual std::vector<std::thread> take_threads() = 0;
+  virtual std::vector<thread_handle> take_threads() = 0;
   virtual void describe(executor_stats& stats, stats_builder& figures) const = 0;
 
   // Read at every post, and almost never written.
-  std::atomic<std::uint8_t> obstacles_{0};
+  std::atomic<std::uint8_t> obstacles_{is_simulated() ? simulated : std::uint8_t{0}};
   std::uint32_t generation_ = fork_generation.load(std::memory_order_relaxed);
+  const std::uint64_t simulation_ = simulation_id();
   std::string name_;
 
   alignas(cache_line) std::atomic<std::size_t> references_{0};

@@ -9,16 +9,22 @@
 #include <csignal>
 #include <ctime>
 #include <optional>
+#include <random>
+#include <stdexcept>
 #include <system_error>
 #include <vector>
 
 #include <fmt/format.h>
 
 #include "core/affinity.hpp"
+#include "core/simulation.hpp"
 
 namespace heddle {
 
 clock::time_point clock::now() noexcept {
+  if (detail::is_simulated()) [[unlikely]] {
+    return detail::this_simulation->now();
+  }
   timespec time;  // NOLINT(cppcoreguidelines-pro-type-member-init): filled next.
   ::clock_gettime(CLOCK_MONOTONIC, &time);
   return time_point{std::chrono::seconds{time.tv_sec} + duration{time.tv_nsec}};
@@ -83,7 +89,33 @@ constinit std::atomic<std::uint32_t> fork_generation{0};
 
 void hold_across_fork(spin_lock& lock) { fork_locks::instance().add(lock); }
 
-std::thread start_thread(const std::string& name, std::function<void()> body) {
+HEDDLE_FAST_THREAD_LOCAL simulation* this_simulation = nullptr;
+
+std::uint64_t simulation_id() noexcept { return is_simulated() ? this_simulation->id : 0; }
+
+void refuse_if_simulated(std::string_view what) {
+  if (!is_simulated()) return;
+  throw std::logic_error{fmt::format("heddle: {} cannot be simulated; use it outside sim::run", what)};
+}
+
+void take_simulated_step() noexcept { this_simulation->step(); }
+
+std::uint64_t random_seed() { return is_simulated() ? this_simulation->random() : std::random_device{}(); }
+
+void thread_handle::join() {
+  if (const auto ended = std::move(simulated_end_)) {
+    ended->wait();
+  } else {
+    real_.join();
+  }
+}
+
+void thread_handle::detach() {
+  if (std::exchange(simulated_end_, nullptr) == nullptr) real_.detach();
+}
+
+thread_handle start_thread(const std::string& name, std::function<void()> body) {
+  if (is_simulated()) return thread_handle{this_simulation->start_thread(name, std::move(body))};
   struct signal_block {
     signal_block() noexcept {
       const sigset_t blocked = asynchronous_signals();
@@ -94,23 +126,27 @@ std::thread start_thread(const std::string& name, std::function<void()> body) {
   };
   const signal_block block;  // The new thread inherits this mask.
   try {
-    return std::thread{[name = name.substr(0, max_thread_name), body = std::move(body),
-                        mask = host_signal_mask.value_or(block.before), pin = this_thread_pin()] {
+    return thread_handle{std::thread{[name = name.substr(0, max_thread_name), body = std::move(body),
+                                      mask = host_signal_mask.value_or(block.before), pin = this_thread_pin()] {
       undo_inherited(pin);
       ::pthread_setname_np(::pthread_self(), name.c_str());
       host_signal_mask = mask;
       body();
-    }};
+    }}};
   } catch (const std::system_error& error) {
     throw std::system_error{error.code(), fmt::format("cannot start a thread for {:?}", name)};
   }
 }
 
-std::thread start_prepared_thread(const std::string& name, const std::function<void()>& prepare,
-                                  std::function<void()> body) {
+thread_handle start_prepared_thread(const std::string& name, const std::function<void()>& prepare,
+                                    std::function<void()> body) {
+  if (is_simulated()) {  // Callers hold locks, so they must not wait for another thread.
+    prepare();
+    return start_thread(name, std::move(body));
+  }
   thread_gate prepared;
   std::exception_ptr error;
-  std::thread thread = start_thread(name, [&, body = std::move(body)] {
+  thread_handle thread = start_thread(name, [&, body = std::move(body)] {
     try {
       prepare();
     } catch (...) {
@@ -128,6 +164,7 @@ std::thread start_prepared_thread(const std::string& name, const std::function<v
 
 void start_once_per_process(std::atomic<std::uint32_t>& started_in, const char* name, void (*prepare)(),
                             void (*body)()) noexcept {
+  if (is_simulated()) return;
   const std::uint32_t generation = fork_generation.load(std::memory_order_relaxed);
   if (started_in.exchange(generation, std::memory_order_relaxed) == generation) return;
   try {
@@ -139,6 +176,10 @@ void start_once_per_process(std::atomic<std::uint32_t>& started_in, const char* 
 }
 
 void sleep_on(const std::atomic<std::uint32_t>& word, std::uint32_t expected, clock::time_point deadline) noexcept {
+  if (is_simulated()) {
+    if (word.load() == expected) this_simulation->sleep_on(&word, deadline);
+    return;
+  }
   const auto seconds = std::chrono::floor<std::chrono::seconds>(deadline.time_since_epoch());
   const timespec until{seconds.count(), (deadline.time_since_epoch() - seconds).count()};
   ::syscall(SYS_futex, &word, FUTEX_WAIT_BITSET_PRIVATE, expected,
@@ -146,6 +187,7 @@ void sleep_on(const std::atomic<std::uint32_t>& word, std::uint32_t expected, cl
 }
 
 void wake_sleepers(const std::atomic<std::uint32_t>* word, int most) noexcept {
+  if (is_simulated() && this_simulation->wake_sleepers(word, most)) return;
   ::syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, most);
 }
 

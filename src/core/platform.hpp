@@ -5,15 +5,56 @@
 #include <cstdint>
 #include <functional>
 #include <limits>
+#include <memory>
 #include <string>
+#include <string_view>
 #include <thread>
 
 #include <heddle/core/clock.hpp>
 #include <heddle/core/spin_lock.hpp>
 
-// All that the scheduler asks of the operating system: time, threads and sleep. With `open_driver` it is the one seam
-// that a simulation has to replace.
+// All that the scheduler asks of the operating system: time, threads and sleep. With `open_driver` and `socket_calls`
+// it is the seam at which a simulation takes over.
 namespace heddle::detail {
+
+class simulation;
+class thread_gate;
+
+/// Null except inside `sim::run`.
+extern HEDDLE_FAST_THREAD_LOCAL simulation* this_simulation;
+inline bool is_simulated() noexcept { return this_simulation != nullptr; }
+/// Tells simulations apart; zero outside one.
+std::uint64_t simulation_id() noexcept;
+
+/// Inside a simulation, throws `std::logic_error`, which says that `what` cannot be simulated.
+void refuse_if_simulated(std::string_view what);
+
+/// Inside a simulation, lets its other threads run. The caller may hold no lock.
+void take_simulated_step() noexcept;
+inline void offer_switch() noexcept {
+  if (is_simulated()) [[unlikely]] {
+    take_simulated_step();
+  }
+}
+
+/// From the system, or inside a simulation from its seed.
+std::uint64_t random_seed();
+
+/// Like `std::thread`, for a real or a simulated thread.
+class thread_handle {
+ public:
+  thread_handle() noexcept = default;
+  explicit thread_handle(std::thread real) noexcept : real_{std::move(real)} {}
+  explicit thread_handle(std::shared_ptr<thread_gate> ended) noexcept : simulated_end_{std::move(ended)} {}
+
+  [[nodiscard]] bool joinable() const noexcept { return real_.joinable() || simulated_end_ != nullptr; }
+  void join();
+  void detach();
+
+ private:
+  std::thread real_;
+  std::shared_ptr<thread_gate> simulated_end_;
+};
 
 /// A time as a plain count of nanoseconds.
 constexpr std::int64_t ticks_of(clock::time_point time) noexcept { return time.time_since_epoch().count(); }
@@ -22,14 +63,14 @@ constexpr clock::time_point time_at(std::int64_t ticks) noexcept { return clock:
 inline std::int64_t now_ticks() noexcept { return ticks_of(clock::now()); }
 
 /// Starts a named thread with asynchronous signals blocked. Throws `std::system_error`, naming it.
-std::thread start_thread(const std::string& name, std::function<void()> body);
+thread_handle start_thread(const std::string& name, std::function<void()> body);
 
 /// The same, but the thread first runs `prepare`. If that throws, the thread ends and the exception is rethrown here.
-std::thread start_prepared_thread(const std::string& name, const std::function<void()>& prepare,
-                                  std::function<void()> body);
+thread_handle start_prepared_thread(const std::string& name, const std::function<void()>& prepare,
+                                    std::function<void()> body);
 
 /// Calls `prepare` and starts a detached thread, unless this process has done so; a child of `fork` has not.
-/// `started_in` begins as all ones. After a failure the next call tries again.
+/// `started_in` begins as all ones. After a failure the next call tries again. In a simulation it does nothing.
 void start_once_per_process(std::atomic<std::uint32_t>& started_in, const char* name, void (*prepare)(),
                             void (*body)()) noexcept;
 

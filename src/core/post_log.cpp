@@ -18,7 +18,7 @@ void post_log::read_clock() noexcept {
   // Trust grows step by step, so a short burst does not date the lone post after it.
   const std::int64_t fitting = posts * reuse_span / std::max<std::int64_t>(time - stamp_, 1);
   const std::int64_t reuses = ticker::promises_next(tick_) ? std::min({fitting, 2 * posts, most_reuses}) : 0;
-  reuses_left_ = reuses_granted_ = static_cast<std::int32_t>(is_burst_ ? most_reuses : reuses);
+  reuses_left_ = reuses_granted_ = static_cast<std::int32_t>(is_burst_ && !is_simulated() ? most_reuses : reuses);
   stamp_ = even(time);
   if (flight::is_on()) [[unlikely]] {
     forget_time();

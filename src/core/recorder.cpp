@@ -6,6 +6,7 @@
 #include <limits>
 #include <utility>
 
+#include "core/chaos_delay.hpp"
 #include "core/observers.hpp"
 
 namespace heddle::detail {
@@ -21,6 +22,7 @@ constexpr std::int64_t least_distrust = 128;
 
 /// What two readings of the clock differ by with nothing between them. It would swamp the time of a tiny handler.
 std::int64_t clock_cost() noexcept {
+  if (is_simulated()) return 0;
   static const std::int64_t cost = [] {
     std::int64_t least = std::numeric_limits<std::int64_t>::max();
     for (int i = 0; i < 16; ++i) {
@@ -54,6 +56,12 @@ void recorder::set_reading(std::int64_t time) noexcept {
 }
 
 void recorder::begin_timed(row& counts, std::int64_t stamp) noexcept {
+  offer_switch();
+  if (chaos_delay::is_on()) [[unlikely]] {
+    busy_since_.set(0);  // The wait is no stall, and no part of any run.
+    chaos_delay::hold_back(counts.name, stamp);
+    resume();
+  }
   const std::int64_t time = now_ticks();
   account_gap(time, &counts);
   account_untimed(counts, counts.count.get() - 1);
@@ -88,6 +96,7 @@ void recorder::end_timed() noexcept {
   nested_time_ = 0;
   current_.set(nullptr);
   set_reading(time);
+  offer_switch();
 }
 
 void recorder::time_after_all(row& counts, std::int64_t time, std::int64_t if_older_than) noexcept {
@@ -110,7 +119,7 @@ void recorder::plan_sampling(row& counts, std::int64_t duration) noexcept {
     --counts.runs_to_time;
     return;
   }
-  if (!ticker::promises_next(tick_) || flight::is_on()) return;
+  if (!ticker::promises_next(tick_) || flight::is_on() || chaos_delay::is_on()) return;
 
   // An uneven stride cannot fall in step with a pattern in the load.
   jitter_ = (jitter_ * 1'664'525U) + 1'013'904'223U;

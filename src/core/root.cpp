@@ -140,6 +140,7 @@ bool root_wait::start() {
 }
 
 void require_plain_thread(const char* call, const executor_core* target) {
+  if (is_simulated() && target != nullptr) target->require_same_world();
   const worker* const here = worker::here();
   if (here == nullptr || (here->core().may_block() && (&here->core() != target || !target->is_only_thread()))) return;
   throw std::logic_error{fmt::format("heddle: {} would block a thread of {:?}; in a task, co_await the work instead",

@@ -16,6 +16,7 @@ class subscriber_slot {
       : list_{list}, callback_{std::move(callback)} {}
 
   bool notify(const void* event) {
+    if (simulation_ != 0 && simulation_ != simulation_id()) return false;
     const std::scoped_lock lock{mutex_};
     // A callback may end its own subscription, and must outlive that.
     const std::shared_ptr<subscriber> callback = callback_;
@@ -37,6 +38,7 @@ class subscriber_slot {
 
  private:
   subscriber_list& list_;
+  const std::uint64_t simulation_ = simulation_id();  ///< One made in a simulation hears only of that.
   std::recursive_mutex mutex_;
   std::shared_ptr<subscriber> callback_;
 };

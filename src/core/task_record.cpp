@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/simulation.hpp"
 #include "core/worker.hpp"
 
 namespace heddle::detail {
@@ -83,7 +84,8 @@ task_record& task_record::of(fiber& running) noexcept {
 std::uint64_t task_record::id() noexcept {
   std::uint64_t known = id_.load(std::memory_order_relaxed);
   if (known != 0) return known;
-  const std::uint64_t fresh = last_task_id.fetch_add(1, std::memory_order_relaxed) + 1;
+  const std::uint64_t fresh =
+      (is_simulated() ? this_simulation->last_task_id : last_task_id).fetch_add(1, std::memory_order_relaxed) + 1;
   return id_.compare_exchange_strong(known, fresh, std::memory_order_relaxed) ? fresh : known;
 }
 

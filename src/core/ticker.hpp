@@ -4,6 +4,8 @@
 
 #include <heddle/core/runner.hpp>
 
+#include "core/platform.hpp"
+
 // One thread for the process, which changes `current_tick` every 2 ms while some executor is under dense load, and
 // otherwise sleeps. A thread that sees the same tick as before knows, without reading the clock, that little time has
 // passed, provided that the tick promises another.
@@ -11,7 +13,8 @@ namespace heddle::detail::ticker {
 
 inline std::uint32_t now() noexcept { return current_tick.load(std::memory_order_relaxed); }
 
-constexpr bool promises_next(std::uint32_t tick) noexcept { return (tick & 1U) != 0; }
+/// Never in a simulation, which therefore times every run and pauses at every await.
+inline bool promises_next(std::uint32_t tick) noexcept { return (tick & 1U) != 0 && !is_simulated(); }
 
 /// Starts the thread if this process has none. If that fails, no tick ever promises another.
 void ensure_running() noexcept;

@@ -155,6 +155,7 @@ void worker::drive() noexcept {
 }
 
 bool worker::should_give_way() noexcept {
+  offer_switch();
   const auto awaits = static_cast<std::uint64_t>(budget_granted_ - budget);
   tick_seen = ticker::now();
   budget = budget_granted_ = ticker::promises_next(tick_seen) ? awaits_between_readings : 0;

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <system_error>
 
+#include "core/simulation.hpp"
 #include "driver/kernel_driver.hpp"
 
 namespace heddle::detail {
@@ -30,6 +31,7 @@ backend backend_from_environment() {
 HEDDLE_FAST_THREAD_LOCAL driver* this_driver = nullptr;
 
 opened_driver open_driver(backend requested) {
+  if (is_simulated()) return {this_simulation->open_driver(requested), "simulated"};
   if (requested == backend::automatic) requested = backend_from_environment();
   if (requested == backend::epoll) return {open_epoll_driver(), {}};
   try {

@@ -11,7 +11,7 @@ namespace heddle::detail {
 /// microseconds, so a short spin pays when the next job usually comes within it, and is pure waste otherwise.
 class spin_policy {
  public:
-  explicit spin_policy(bool has_other_cpus) noexcept : may_spin_{has_other_cpus} {}
+  explicit spin_policy(bool has_other_cpus) noexcept : may_spin_{has_other_cpus && !is_simulated()} {}
 
   /// Only a job from another thread earns more spinning. A server that spun for I/O would never stop.
   enum class finding : std::uint8_t { nothing, job, other_work };

@@ -6,6 +6,8 @@
 #include <system_error>
 #include <utility>
 
+#include "driver/socket_calls.hpp"
+
 namespace heddle::detail {
 
 /// Owns a file descriptor; negative means none.
@@ -19,7 +21,7 @@ class unique_descriptor {
     return *this;
   }
   ~unique_descriptor() {
-    if (number_ >= 0) ::close(number_);
+    if (number_ >= 0) socket_calls::current().close(number_);
   }
 
   /// Takes what the system call `call` returned, and throws its error if it failed.

@@ -68,7 +68,7 @@ class blocking_core final : public executor_core {
     explicit seat(blocking_core& pool) : runner{pool, {.tasks = &pool.tasks_, .time_slice = blocking_time_slice}} {}
 
     worker runner;
-    std::thread thread;
+    thread_handle thread;
     std::atomic<std::uint32_t> wake_word{0};
     bool is_taken = false;
   };
@@ -176,7 +176,7 @@ class blocking_core final : public executor_core {
 
   void join_retired(std::unique_lock<std::mutex>& lock) noexcept {
     seat& vacated = *retired_.pop_front();
-    std::thread leaving = std::move(vacated.thread);
+    thread_handle leaving = std::move(vacated.thread);
     lock.unlock();
     if (!leaving.joinable()) {  // The owner has given up on the pool, and the seat stays taken.
       lock.lock();
@@ -202,9 +202,9 @@ class blocking_core final : public executor_core {
     mark_ended();
   }
 
-  std::vector<std::thread> take_threads() override {
+  std::vector<thread_handle> take_threads() override {
     const std::scoped_lock lock{mutex_};
-    std::vector<std::thread> threads;
+    std::vector<thread_handle> threads;
     for (const auto& each : seats_) {
       if (each->thread.joinable()) threads.push_back(std::move(each->thread));
     }

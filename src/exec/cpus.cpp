@@ -11,6 +11,7 @@
 #include <heddle/exec/cpus.hpp>
 
 #include "core/affinity.hpp"
+#include "core/simulation.hpp"
 
 namespace heddle {
 namespace detail {
@@ -77,6 +78,7 @@ std::optional<std::size_t> cgroup_cpu_quota(const fs::path& root) {
 }  // namespace detail
 
 std::size_t available_cpus() {
+  if (detail::is_simulated()) return detail::this_simulation->cpus;
   const detail::cpu_mask mask = detail::host_affinity();
   const auto allowed = static_cast<std::size_t>(std::max(CPU_COUNT_S(sizeof mask, mask.data()), 1));
   return std::min(allowed, detail::cgroup_cpu_quota("/").value_or(allowed));

@@ -38,8 +38,8 @@ void loop_core::start_threads() {
   });
 }
 
-std::vector<std::thread> loop_core::take_threads() {
-  std::vector<std::thread> threads;
+std::vector<thread_handle> loop_core::take_threads() {
+  std::vector<thread_handle> threads;
   if (thread_.joinable()) threads.push_back(std::move(thread_));
   return threads;
 }

@@ -2,7 +2,6 @@
 
 #include <memory>
 #include <string>
-#include <thread>
 
 #include <heddle/exec/loop.hpp>
 
@@ -30,7 +29,7 @@ class loop_core final : public executor_core {
   void start_threads() override;
   bool enqueue(const job_request& request, std::int64_t flags) override;
   void begin_stop() noexcept override { inbox_.interrupt(); }
-  std::vector<std::thread> take_threads() override;
+  std::vector<thread_handle> take_threads() override;
   void describe(executor_stats& stats, stats_builder& figures) const override;
 
   void run(driver& io) noexcept;
@@ -44,7 +43,7 @@ class loop_core final : public executor_core {
   placement place_;
   backend backend_;
   std::string backend_note_;
-  std::thread thread_;
+  thread_handle thread_;
 
   inbox inbox_;
   loop_timers timers_{*this, inbox_};

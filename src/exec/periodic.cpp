@@ -87,7 +87,7 @@ class periodic_state {
     } const restore{*this_runner->current};
 
     const std::int64_t most_jitter = std::max<std::int64_t>(ticks_of(options.jitter.get()), 0);
-    std::minstd_rand random{most_jitter != 0 ? std::random_device{}() : 1};
+    std::minstd_rand random{most_jitter != 0 ? random_seed() : 1};
     while (true) {
       const clock::duration jitter{std::uniform_int_distribution<std::int64_t>{0, most_jitter}(random)};
       wait_for_run wait{time_span{jitter}.after(due), self->name_};

@@ -13,6 +13,7 @@
 #include <heddle/core/priority.hpp>
 
 #include "core/affinity.hpp"
+#include "core/platform.hpp"
 #include "core/slabs.hpp"
 #include "exec/topology.hpp"
 
@@ -70,6 +71,7 @@ placement::placement(std::string executor, const pin& wanted) : executor_{std::m
     throw std::invalid_argument{
         fmt::format("heddle: the pin of {:?} has numbers but no unit; use pin::to_cores or pin::to_nodes", executor_)};
   }
+  if (is_simulated()) return;  // Its threads share a real one, and its runs are the same on any machine.
   machine_ = &topology::get();
   for (const unsigned id : wanted.ids.empty() ? usable_ids(*machine_, unit_, executor_) : wanted.ids) add_place(id);
   if (nodes_.size() > any_domain) {

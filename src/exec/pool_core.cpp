@@ -158,9 +158,9 @@ void pool_core::end_if_done() noexcept {
   mark_ended();
 }
 
-std::vector<std::thread> pool_core::take_threads() {
+std::vector<thread_handle> pool_core::take_threads() {
   const std::scoped_lock lock{mutex_};
-  std::vector<std::thread> taken;
+  std::vector<thread_handle> taken;
   for (seat_thread& seat : threads_) {
     if (seat.thread.joinable()) taken.push_back(std::move(seat.thread));
   }

@@ -62,7 +62,7 @@ class pool_core final : public executor_core {
   void start_threads() override { resize(first_size_); }
   bool enqueue(const job_request& request, std::int64_t flags) override;
   void begin_stop() noexcept override;
-  std::vector<std::thread> take_threads() override;
+  std::vector<thread_handle> take_threads() override;
   void describe(executor_stats& stats, stats_builder& figures) const override;
 
   void start_worker(std::size_t index);
@@ -84,7 +84,7 @@ class pool_core final : public executor_core {
 
   alignas(cache_line) std::mutex mutex_;
   struct seat_thread {
-    std::thread thread;
+    thread_handle thread;
     bool is_running = false;
   };
   std::vector<seat_thread> threads_;

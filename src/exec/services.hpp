@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <optional>
 
 #include <heddle/exec/loop.hpp>
 
@@ -21,6 +22,7 @@ class borrowed_timers {
 
  private:
   std::atomic<timer_service*> service_{nullptr};
+  std::optional<executor> lender_;  ///< A handle may outlive a simulation's service loop.
 };
 
 }  // namespace heddle::detail

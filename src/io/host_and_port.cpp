@@ -12,6 +12,7 @@
 
 #include <heddle/io/resolve.hpp>
 
+#include "core/platform.hpp"
 #include "driver/unique_descriptor.hpp"
 #include "io/failure.hpp"
 
@@ -33,7 +34,7 @@ bool is_port_or_service(std::string_view port) {
 }
 
 bool kernel_has_ipv6() {
-  return unique_descriptor{::socket(AF_INET6, SOCK_DGRAM | SOCK_CLOEXEC, 0)} || errno != EAFNOSUPPORT;
+  return is_simulated() || unique_descriptor{::socket(AF_INET6, SOCK_DGRAM | SOCK_CLOEXEC, 0)} || errno != EAFNOSUPPORT;
 }
 
 }  // namespace
@@ -79,10 +80,16 @@ int host_and_port::query(int flags, std::vector<socket_address>& found) const {
 std::vector<socket_address> host_and_port::numeric_addresses() const {
   std::vector<socket_address> found;
   query(AI_NUMERICHOST | AI_NUMERICSERV, found);
+  if (is_simulated()) std::ranges::sort(found, {}, &socket_address::family);  // The resolver's order is the machine's.
   return found;
 }
 
 std::vector<socket_address> host_and_port::look_up() const {
+  if (is_simulated()) {  // The answer must not depend on the machine.
+    if (host_ == "localhost" || is_wildcard()) return host_and_port{"127.0.0.1:" + port_}.look_up();
+    if (auto numeric = numeric_addresses(); !numeric.empty()) return numeric;
+    refuse_if_simulated("looking up " + quoted_input(text_));
+  }
   std::vector<socket_address> found;
   const int status = query(0, found);
   if (status == EAI_SYSTEM) {

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/platform.hpp"
 #include "io/failure.hpp"
 #include "io/signal_hub.hpp"
 
@@ -29,6 +30,7 @@ void require_catchable(int signal) {
 class signal_subscription final : signal_listener, pinned {
  public:
   explicit signal_subscription(std::initializer_list<int> signals) {
+    refuse_if_simulated("signal_set");
     if (signals.size() == 0) throw std::invalid_argument{"a signal_set needs at least one signal"};
     for (const int signal : signals) {
       require_catchable(signal);

@@ -32,13 +32,13 @@ socket_address socket_handle::local_address() const {
 
 void socket_handle::set_option(int level, int name, int value) {
   state().control("set an option for",
-                  [&](int socket) { return ::setsockopt(socket, level, name, &value, sizeof value); });
+                  [&](int socket) { return detail::socket_calls::current().set_option(socket, level, name, value); });
 }
 
 int socket_handle::option(int level, int name) const {
   int value = 0;
-  socklen_t size = sizeof value;
-  state().control("get an option for", [&](int socket) { return ::getsockopt(socket, level, name, &value, &size); });
+  state().control("get an option for",
+                  [&](int socket) { return detail::socket_calls::current().get_option(socket, level, name, value); });
   return value;
 }
 

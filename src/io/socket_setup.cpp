@@ -79,9 +79,10 @@ int checked_call(int status, const char* action, const socket_address& address) 
 
 unique_descriptor open_socket(int type, const socket_address& address, const char* action) {
   const int domain = address.native()->sa_family;
-  unique_descriptor socket{checked_call(::socket(domain, type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0), action, address)};
+  unique_descriptor socket{
+      checked_call(socket_calls::current().socket(domain, type | SOCK_NONBLOCK | SOCK_CLOEXEC), action, address)};
   const auto set = [&](int level, int name, int value) {
-    checked_call(::setsockopt(socket.get(), level, name, &value, sizeof value), action, address);
+    checked_call(socket_calls::current().set_option(socket.get(), level, name, value), action, address);
   };
   if (domain == AF_INET6) set(IPPROTO_IPV6, IPV6_V6ONLY, 0);                       // Whatever net.ipv6.bindv6only says.
   if (domain != AF_UNIX && type == SOCK_STREAM) set(IPPROTO_TCP, TCP_NODELAY, 1);  // Accepted sockets inherit it.
@@ -104,14 +105,14 @@ socket_pin open_bound_socket(int type, const socket_address& address, std::initi
                              int backlog) {
   unique_descriptor socket = open_socket(type, address, "bind to");
   for (const auto& [level, name, value] : options) {
-    checked_call(::setsockopt(socket.get(), level, name, &value, sizeof value), "bind to", address);
+    checked_call(socket_calls::current().set_option(socket.get(), level, name, value), "bind to", address);
   }
-  checked_call(::bind(socket.get(), address.native(), address.native_size()), "bind to", address);
+  checked_call(socket_calls::current().bind(socket.get(), address.native(), address.native_size()), "bind to", address);
   std::unique_ptr<socket_file> file;
   if (address.family() == address_family::unix_domain && !address.host().starts_with('@')) {
     file = std::make_unique<socket_file>(address.host());
   }
-  if (type == SOCK_STREAM) checked_call(::listen(socket.get(), backlog), "listen on", address);
+  if (type == SOCK_STREAM) checked_call(socket_calls::current().listen(socket.get(), backlog), "listen on", address);
   address_buffer bound;
   checked_call(bound.read_local(socket.get()), "bind to", address);
   return socket_state::create(std::move(socket), bound.address(), std::move(file));
@@ -121,7 +122,9 @@ task<socket_pin> open_connection(socket_address address) {
   if (is_cancelled()) throw cancelled{};
   unique_descriptor socket = open_socket(SOCK_STREAM, address, "connect to");
   const int number = socket.get();
-  const auto try_connect = [&] { return ::connect(number, address.native(), address.native_size()) == 0 ? 0 : errno; };
+  const auto try_connect = [&] {
+    return socket_calls::current().connect(number, address.native(), address.native_size()) == 0 ? 0 : errno;
+  };
 
   int error = try_connect();
   for (growing_pause pause; error == EAGAIN && address.family() == address_family::unix_domain; error = try_connect()) {
@@ -130,8 +133,7 @@ task<socket_pin> open_connection(socket_address address) {
   socket_pin connection = socket_state::create(std::move(socket), address);
   if (error == EINPROGRESS) {
     co_await connect_operation{*connection.get()};
-    socklen_t size = sizeof error;
-    checked_call(::getsockopt(number, SOL_SOCKET, SO_ERROR, &error, &size), "connect to", address);
+    checked_call(socket_calls::current().get_option(number, SOL_SOCKET, SO_ERROR, error), "connect to", address);
   }
   if (error != 0) throw io_failure(error, "connect to", address.to_string());
   co_return connection;

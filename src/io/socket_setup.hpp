@@ -8,6 +8,7 @@
 #include <heddle/core/task.hpp>
 #include <heddle/io/socket_address.hpp>
 
+#include "driver/socket_calls.hpp"
 #include "io/socket_state.hpp"
 
 namespace heddle::detail {
@@ -15,7 +16,7 @@ namespace heddle::detail {
 /// Room for an address that the kernel fills in.
 struct address_buffer {
   sockaddr* data() noexcept { return reinterpret_cast<sockaddr*>(&storage); }
-  int read_local(int socket) noexcept { return ::getsockname(socket, data(), &size); }
+  int read_local(int socket) noexcept { return socket_calls::current().local_name(socket, data(), &size); }
   [[nodiscard]] socket_address address() noexcept { return {data(), size}; }
 
   sockaddr_storage storage{};

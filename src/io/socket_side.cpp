@@ -6,6 +6,7 @@
 #include <stdexcept>
 #include <utility>
 
+#include "core/platform.hpp"
 #include "exec/services.hpp"
 #include "io/failure.hpp"
 #include "io/socket_state.hpp"
@@ -65,6 +66,7 @@ bool socket_side::begin_slowly(socket_operation& operation, std::unique_lock<spi
                            : std::make_exception_ptr(socket_.second_user(is_reader_));
     return true;
   }
+  if (descriptor < socket_calls::first_simulated) refuse_if_simulated("a socket that the kernel opened");
   drained = false;
   if (this_driver != nullptr) {
     home_ = executor::current();

@@ -94,14 +94,14 @@ int socket_state::number() noexcept {
 
 void socket_state::end_reads() noexcept {
   const std::lock_guard lock{lock_};
-  if (!closed_) ::shutdown(descriptor_.get(), SHUT_RD);
+  if (!closed_) socket_calls::current().shutdown(descriptor_.get(), SHUT_RD);
 }
 
 ssize_t socket_state::try_receive(mutable_bytes buffer) {
   ssize_t received = -1;
   control("read from", [&](int descriptor) {
     if (reader_.operation_ != nullptr) throw second_user(true);
-    received = ::recv(descriptor, buffer.data(), buffer.size(), MSG_DONTWAIT);
+    received = socket_calls::current().receive(descriptor, buffer.data(), buffer.size());
     if (received > 0) reader_.record_progress(static_cast<std::size_t>(received));
     return received < 0 && errno != EAGAIN ? -1 : 0;
   });

@@ -113,8 +113,9 @@ task<> stream_socket::write_gathered(const std::vector<const_bytes>& pieces) {
 
 void stream_socket::shutdown_write() {
   // ENOTCONN: the connection is already over, in both directions.
-  state().control("shut down writing to",
-                  [](int socket) { return ::shutdown(socket, SHUT_WR) == 0 || errno == ENOTCONN ? 0 : -1; });
+  state().control("shut down writing to", [](int socket) {
+    return detail::socket_calls::current().shutdown(socket, SHUT_WR) == 0 || errno == ENOTCONN ? 0 : -1;
+  });
 }
 
 void stream_socket::set_idle_timeout(time_span limit) { state().set_idle_limit(limit.get()); }

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "core/platform.hpp"
 #include "io/failure.hpp"
 #include "io/socket_setup.hpp"
 
@@ -12,6 +13,7 @@ task<unix_stream> unix_stream::connect(std::string_view path) {
 }
 
 std::pair<unix_stream, unix_stream> unix_stream::pair() {
+  detail::refuse_if_simulated("a Unix socket");
   std::array<int, 2> ends{};
   if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, ends.data()) != 0) {
     throw detail::io_failure(errno, "create", "a pair of Unix sockets");

@@ -41,7 +41,7 @@ void watched_threads::remove(const worker& attached) noexcept {
 
 void watchdog::watch(worker& attached) noexcept {
   attached.stats().watch.thread_id.set(::gettid());
-  if (!attached.core().may_block()) insist([&] { watched_threads::instance().add(attached); });
+  if (!attached.core().may_block() && !is_simulated()) insist([&] { watched_threads::instance().add(attached); });
 }
 
 void watchdog::unwatch(worker& attached) noexcept {
