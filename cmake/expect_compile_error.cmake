@@ -1,9 +1,9 @@
-# Passes if COMPILER, with FLAGS and the folder INCLUDE, rejects PROGRAM with the message named in its first line.
-file(STRINGS "${PROGRAM}" first_line LIMIT_COUNT 1)
-if(NOT first_line MATCHES "^// expect: (.+)$")
-  message(FATAL_ERROR "${PROGRAM} must start with `// expect: REGEX`.")
+# Passes if COMPILER, with FLAGS and the folder INCLUDE, rejects PROGRAM with every message that it names.
+file(STRINGS "${PROGRAM}" expectations REGEX "^// expect: .+$")
+if(NOT expectations)
+  message(FATAL_ERROR "${PROGRAM} must have a line `// expect: REGEX`.")
 endif()
-set(expected "${CMAKE_MATCH_1}")
+list(TRANSFORM expectations REPLACE "^// expect: " "")
 
 separate_arguments(flags UNIX_COMMAND "${FLAGS}")
 execute_process(
@@ -15,6 +15,8 @@ if(status EQUAL 0)
 endif()
 # Compilers quote source lines, which could hold the expected words although no message does.
 string(REGEX REPLACE "\n *[0-9]* \\| [^\n]*" "" messages "${diagnostics}")
-if(NOT messages MATCHES "${expected}")
-  message(FATAL_ERROR "No message matches \"${expected}\":\n${diagnostics}")
-endif()
+foreach(expected IN LISTS expectations)
+  if(NOT messages MATCHES "${expected}")
+    message(FATAL_ERROR "No message matches \"${expected}\":\n${diagnostics}")
+  endif()
+endforeach()

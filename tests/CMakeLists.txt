@@ -8,7 +8,7 @@ foreach(area IN LISTS areas)
   heddle_add_tests(heddle-${area}-tests ${sources})
 endforeach()
 
-# Each program in compile_fail/ must be rejected with the message in its first line, `// expect: REGEX`.
+# Each program in compile_fail/ must be rejected with a message for each of its lines `// expect: REGEX`.
 file(GLOB rejected_programs CONFIGURE_DEPENDS compile_fail/*.cpp)
 foreach(program IN LISTS rejected_programs)
   cmake_path(GET program STEM name)

@@ -1,6 +1,9 @@
 #pragma once
 
 #include <chrono>
+#include <type_traits>
+
+#include <heddle/core/compiler.hpp>
 
 namespace heddle {
 
@@ -22,6 +25,12 @@ class time_span {
 
   template <class Rep, class Period>
   constexpr time_span(std::chrono::duration<Rep, Period> length) noexcept : length_{saturate(length)} {}
+
+  template <class Number>
+    requires std::is_arithmetic_v<Number>
+  time_span(Number /*length*/) {
+    static_assert(detail::never<Number>, "heddle: a time needs a unit, as in 100ms or std::chrono::seconds{n}");
+  }
 
   [[nodiscard]] constexpr clock::duration get() const noexcept { return length_; }
 

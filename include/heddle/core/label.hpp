@@ -6,8 +6,16 @@
 #include <source_location>
 #include <string>
 #include <string_view>
+#include <type_traits>
+
+#include <heddle/core/compiler.hpp>
 
 namespace heddle {
+
+namespace detail {
+template <class Text>
+concept run_time_text = !std::is_array_v<Text> && std::is_convertible_v<const Text&, std::string_view>;
+}
 
 /// The name under which a handler or task is counted. One word in size, and valid for the life of the process.
 class label {
@@ -29,6 +37,15 @@ class label {
   explicit label(std::string_view text);
   template <std::size_t Size>
   explicit label(char (&text)[Size]) : label{std::string_view{text}} {}
+  template <class Text>
+    requires detail::run_time_text<Text> && std::is_object_v<Text>  // The more constrained, so it beats the next.
+  explicit label(const Text& text) : label{std::string_view{text}} {}
+
+  template <class Text>
+    requires detail::run_time_text<Text>
+  label(const Text& /*text*/) {
+    static_assert(detail::never<Text>, "heddle: a name is a literal; for run-time text write heddle::label{text}");
+  }
 
   /// Reads as `file.cpp:line`.
   label(std::source_location site) noexcept

@@ -105,6 +105,13 @@ join_handle<detail::work_result<Work>> spawn(const executor& where, Work&& work,
   return join_handle{std::move(root)};
 }
 
+template <class Work, class Argument, class... More>
+  requires(!std::is_convertible_v<Argument, spawn_options>)
+void spawn(const executor& /*where*/, Work&& /*work*/, Argument&& /*argument*/, More&&... /*more*/) {
+  static_assert(detail::never<Work>,
+                "heddle: spawn passes on no arguments; write spawn(executor, coroutine(arguments)), or use a lambda");
+}
+
 /// Runs `work` on `where` and blocks until it ends. Throws `std::logic_error` on a loop or pool thread.
 template <class Work>
 detail::work_result<Work> block_on(const executor& where, Work&& work, const spawn_options& options = {},

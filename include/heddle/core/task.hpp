@@ -94,8 +94,27 @@ class [[nodiscard("a task does nothing until it is awaited or spawned")]] task {
   task(Awaited&& awaited) : task{detail::task_awaiting<Awaited>(std::forward<Awaited>(awaited)).essential()} {}
 
   /// False once the task has been started or moved from.
-  explicit operator bool() const noexcept { return frame_ != nullptr; }
+  explicit operator bool() const& noexcept { return frame_ != nullptr; }
 
+  // Each of these four only names a mistake. Without the first, `if (is_allowed())` would compile, and be always true.
+  template <std::same_as<bool> Bool>
+    requires(!std::same_as<Bool, T>)
+  explicit operator Bool() const&& {
+    static_assert(detail::never<Bool>, "heddle: this tests a task that has not run; co_await it to test its result");
+    return false;
+  }
+  template <std::same_as<T> Value>
+  operator Value() const&& {
+    static_assert(detail::never<Value>,
+                  "heddle: a task is not its result; co_await it, or use block_on outside a task");
+    __builtin_unreachable();
+  }
+  template <class Unawaited = void>
+  T get() const {
+    static_assert(detail::never<Unawaited>,
+                  "heddle: a task needs an executor; use co_await or block_on(executor, task)");
+    __builtin_unreachable();
+  }
   template <class Foreign = void>
   auto operator co_await() const {
     static_assert(detail::never<Foreign>,

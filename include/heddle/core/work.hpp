@@ -23,7 +23,8 @@ consteval auto product_of() {
     return std::type_identity<std::invoke_result_t<Work&, std::stop_token>>{};
   } else {
     static_assert(std::invocable<Work&>,
-                  "heddle: work is a task, or a callable that takes no argument or a std::stop_token");
+                  "heddle: work is a task, or a callable that takes no argument or a std::stop_token; "
+                  "give a coroutine its arguments by calling it");
     return std::type_identity<std::invoke_result_t<Work&>>{};
   }
 }

@@ -28,6 +28,12 @@ class loop_pool {
   /// The same loop for the same hash: number `hash % size()`.
   [[nodiscard]] loop& for_key(std::size_t hash) const noexcept { return *loops_[hash % size()]; }
 
+  template <std::same_as<executor> Executor>
+  operator Executor() const {
+    static_assert(detail::never<Executor>, "heddle: a loop_pool is several executors; choose with next() or for_key()");
+    return for_key(0);
+  }
+
   /// As on one loop, but all stop together.
   void stop();
   std::vector<std::string> stop_for(time_span limit);

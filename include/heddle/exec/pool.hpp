@@ -26,6 +26,11 @@ class pool : public executor_owner {
   /// `std::system_error` if a thread cannot be started or bound.
   explicit pool(std::string name, const pool_options& options = {});
 
+  template <std::integral Count>
+  pool(const std::string& name, Count /*threads*/) : pool{name} {
+    static_assert(detail::never<Count>, "heddle: a pool's size is an option, as in pool{name, {.threads = 4}}");
+  }
+
   /// Starts threads, or has the surplus end when their current job does and pass on their queues. Throws as the
   /// constructor does, and then keeps the threads that it has. Does nothing once the pool is stopping. Any thread.
   void resize(std::size_t threads);

@@ -35,7 +35,7 @@ class mutex : detail::pinned {
 
     /// Does nothing if it holds none.
     void unlock() noexcept {
-      if (held_ != nullptr) std::exchange(held_, nullptr)->unlock();
+      if (held_ != nullptr) std::exchange(held_, nullptr)->release();
     }
     explicit operator bool() const noexcept { return held_ != nullptr; }
 
@@ -76,6 +76,12 @@ class mutex : detail::pinned {
   /// The `this_task::id` of the task that locked it; zero if it is free or a plain thread did. Any thread.
   [[nodiscard]] std::uint64_t holder() noexcept;
 
+  template <class Unguarded = void>
+  void unlock() {
+    static_assert(detail::never<Unguarded>,
+                  "heddle: only its guard unlocks a heddle::mutex; write auto guard = co_await mutex.lock()");
+  }
+
  private:
   friend class condition_variable;
   class turn;
@@ -89,7 +95,7 @@ class mutex : detail::pinned {
     return true;
   }
 
-  void unlock() noexcept {
+  void release() noexcept {
     holding_branch_.store(nullptr, std::memory_order_relaxed);
     if (!word_.try_unlock()) [[unlikely]] {
       unlock_slowly();

@@ -38,8 +38,14 @@ auto when_all(Work&&... work) {
 
 /// Gives a `std::vector<T>` in the same order, or nothing for `task<>`.
 template <class T>
-auto when_all(std::vector<task<T>> tasks) {
+auto when_all(std::vector<task<T>>&& tasks) {
   return detail::task_vector<detail::all_results, T>{std::move(tasks)};
+}
+
+template <class T>
+auto when_all(const std::vector<task<T>>& /*tasks*/) {
+  static_assert(detail::never<T>, "heddle: when_all uses up its tasks, so pass the vector with std::move");
+  return when_all(std::vector<task<T>>{});
 }
 
 }  // namespace heddle

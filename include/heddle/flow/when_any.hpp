@@ -39,9 +39,15 @@ auto when_any(Work&&... work) {
 
 /// Gives a vector of optionals. Throws `std::logic_error` if there are no tasks.
 template <class T>
-auto when_any(std::vector<task<T>> tasks) {
+auto when_any(std::vector<task<T>>&& tasks) {
   if (tasks.empty()) detail::throw_misuse("when_any needs at least one task, or it could never end");
   return detail::task_vector<detail::any_results, T>{std::move(tasks)};
+}
+
+template <class T>
+auto when_any(const std::vector<task<T>>& /*tasks*/) {
+  static_assert(detail::never<T>, "heddle: when_any uses up its tasks, so pass the vector with std::move");
+  return when_any(std::vector<task<T>>{});
 }
 
 }  // namespace heddle

@@ -1,0 +1,42 @@
+#include <string>
+
+#include <heddle/heddle.hpp>
+
+heddle::task<> work();
+
+// expect: start a task with spawn
+void post_a_task(heddle::loop& io) { io.post(work()); }
+
+// expect: post would drop the task
+void post_a_coroutine(heddle::loop& io) {
+  io.post([]() -> heddle::task<> { co_return; });
+}
+
+// expect: write heddle::label
+void name_with_a_string(heddle::loop& io, const std::string& name) {
+  io.post(name, [] {});
+}
+
+// expect: choose with next
+void spawn_on_a_loop_pool(heddle::loop_pool& shards) { heddle::spawn(shards, work()); }
+
+// expect: size is an option
+void size_a_pool_like_a_loop_pool() { const heddle::pool cpu{"cpu", 4}; }
+
+// expect: name must not be empty
+void leave_a_lane_unnamed(heddle::loop& io) { heddle::lanes<heddle::lane<"", int>> threads{io}; }
+
+// expect: two lanes have the same name
+void name_two_lanes_alike(heddle::loop& io) {
+  heddle::lanes<heddle::lane<"a", int>, heddle::lane<"a", long>> threads{io};
+}
+
+// expect: each lives in exactly one lane
+void put_a_module_in_two_lanes(heddle::loop& io) {
+  heddle::lanes<heddle::lane<"a", int>, heddle::lane<"b", int>> threads{io};
+}
+
+// expect: cannot return a reference
+void return_a_reference_from_a_module(heddle::loop& io) {
+  static_cast<void>(heddle::owned<int>{io}.call([](int& value) -> int& { return value; }));
+}

@@ -1,4 +1,0 @@
-// expect: name must not be empty
-#include <heddle/heddle.hpp>
-
-void misuse(heddle::loop& io) { heddle::lanes<heddle::lane<"", int>> threads{io}; }

@@ -1,0 +1,41 @@
+#include <mutex>
+#include <vector>
+
+#include <heddle/heddle.hpp>
+
+heddle::task<int> count();
+heddle::task<bool> is_allowed();
+heddle::task<> work(int amount);
+
+// expect: tests a task that has not run
+bool test_a_task() { return !count(); }
+
+// expect: Value = bool.*a task is not its result|a task is not its result.*operator bool
+bool test_a_task_of_bool() { return !is_allowed(); }
+
+// expect: Value = int.*a task is not its result|a task is not its result.*operator int
+int take_a_task_for_its_result() { return count(); }
+
+// expect: a task needs an executor
+int treat_a_task_as_a_future() { return count().get(); }
+
+// expect: pass it with std::move
+void run_a_task_twice(heddle::loop& io, heddle::task<> once) { heddle::spawn(io, once); }
+
+// expect: when_all uses up its tasks
+heddle::task<> copy_tasks_for_all(std::vector<heddle::task<>> tasks) { co_await heddle::when_all(tasks); }
+
+// expect: when_any uses up its tasks
+heddle::task<> copy_tasks_for_any(std::vector<heddle::task<>> tasks) { co_await heddle::when_any(tasks); }
+
+// expect: spawn passes on no arguments
+void spawn_like_a_thread(heddle::loop& io) { heddle::spawn(io, work, 1); }
+
+// expect: give a coroutine its arguments by calling it
+void leave_out_the_arguments(heddle::loop& io) { heddle::block_on(io, work); }
+
+// expect: a time needs a unit
+heddle::task<> sleep_for_a_number() { co_await heddle::sleep_for(100); }
+
+// expect: only its guard unlocks
+void lock_like_a_thread(heddle::mutex& lock) { const std::lock_guard guard{lock}; }
