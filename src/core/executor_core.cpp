@@ -33,7 +33,10 @@ executor_core::executor_core(std::string name, std::size_t max_queued) : name_{s
   chaos_delay::load_environment();
 }
 
-executor_core::~executor_core() { debugger::forget(*this); }
+executor_core::~executor_core() {
+  debugger::forget(*this);
+  delete find_annex();
+}
 
 std::vector<executor> executor_core::all() {
   executor_registry& registry = executor_registry::instance();

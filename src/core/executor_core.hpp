@@ -24,9 +24,20 @@ class executor_core : public list_link, pinned {
   executor_core(std::string name, std::size_t max_queued);
   virtual ~executor_core();
 
-  void retain() noexcept { references_.fetch_add(1, std::memory_order_relaxed); }
-  void drop() noexcept {
-    if (references_.fetch_sub(1, std::memory_order_acq_rel) == 1) delete this;
+  void retain(std::size_t count = 1) noexcept { references_.fetch_add(count, std::memory_order_relaxed); }
+  void drop(std::size_t count = 1) noexcept {
+    if (references_.fetch_sub(count, std::memory_order_acq_rel) == count) delete this;
+  }
+
+  /// What the Asio bridge keeps for as long as the executor has references.
+  struct annex : pinned {
+    virtual ~annex() = default;
+  };
+  [[nodiscard]] annex* find_annex() const noexcept { return annex_.load(std::memory_order_acquire); }
+  /// Takes ownership, unless there is an annex already. Any thread.
+  [[nodiscard]] bool adopt(annex& made) noexcept {
+    annex* none = nullptr;
+    return annex_.compare_exchange_strong(none, &made, std::memory_order_acq_rel);
   }
 
   /// Every executor that has started and not ended: in a simulation its own, and otherwise the real ones.
@@ -106,6 +117,7 @@ class executor_core : public list_link, pinned {
   std::uint32_t generation_ = fork_generation.load(std::memory_order_relaxed);
   const std::uint64_t simulation_ = simulation_id();
   std::string name_;
+  std::atomic<annex*> annex_{nullptr};
 
   alignas(cache_line) std::atomic<std::size_t> references_{0};
   static inline std::atomic<std::uint64_t> last_id_{0};

@@ -29,8 +29,8 @@ constexpr std::uint32_t irregular_events = failure_events | EPOLLRDHUP | EPOLLPR
 /// A socket that brings this many events in a row that nobody here waits for has probably moved to another loop.
 constexpr std::uint8_t unwanted_event_limit = 8;
 
-ssize_t check_writable(int descriptor) noexcept {
-  pollfd question{.fd = descriptor, .events = POLLOUT, .revents = 0};
+ssize_t check_ready(int descriptor, short events) noexcept {
+  pollfd question{.fd = descriptor, .events = events, .revents = 0};
   const int ready = ::poll(&question, 1, 0);
   if (ready == 0) errno = EAGAIN;
   return ready > 0 ? 0 : -1;
@@ -50,10 +50,12 @@ ssize_t call_kernel(const request& pending) noexcept {
     case request_kind::accept:
       return ::accept4(pending.descriptor, static_cast<sockaddr*>(message->msg_name), &message->msg_namelen,
                        SOCK_CLOEXEC | SOCK_NONBLOCK);
+    case request_kind::await_readable:
+      return check_ready(pending.descriptor, POLLIN);
     case request_kind::await_writable:
       break;
   }
-  return check_writable(pending.descriptor);
+  return check_ready(pending.descriptor, POLLOUT);
 }
 
 /// What one loop knows of one socket. Nothing tells it when the socket closes or moves: the kernel drops a closed

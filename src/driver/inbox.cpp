@@ -31,10 +31,13 @@ void inbox::unlock_and_wake() noexcept {
     return;
   }
   driver* const io = sleeps_in_;
+  guest* const bed = sleeps_with_;
   wakers_.fetch_add(1, std::memory_order_relaxed);
   lock_.unlock();
   if (found == sleep_state::in_driver) {
     io->wake();
+  } else if (found == sleep_state::in_guest) {
+    bed->wake();
   } else {
     wake_word_.fetch_add(1, std::memory_order_relaxed);
     wake_sleepers(&wake_word_);
@@ -49,19 +52,23 @@ bool inbox::is_drained() const noexcept {
   return true;
 }
 
-void inbox::sleep(driver& io, clock::time_point deadline) noexcept {
+void inbox::sleep(driver& io, clock::time_point deadline, guest* bed) noexcept {
   // A futex is the cheaper sleep, but only the driver hears of I/O.
-  const sleep_state kind = io.has_requests() ? sleep_state::in_driver : sleep_state::on_word;
+  sleep_state kind = io.has_requests() ? sleep_state::in_driver : sleep_state::on_word;
+  if (bed != nullptr) kind = sleep_state::in_guest;
   const std::uint32_t word = wake_word_.load(std::memory_order_relaxed);
   {
     const spin_lock::guard guard{lock_};
     if (std::exchange(is_interrupted_, false) || !is_drained()) return;
     sleep_ = kind;
     sleeps_in_ = &io;
+    sleeps_with_ = bed;
     posts_.forget_time();
   }
   if (kind == sleep_state::in_driver) {
     io.wait(deadline);
+  } else if (kind == sleep_state::in_guest) {
+    bed->wait(deadline);
   } else {
     sleep_on(wake_word_, word, deadline);
   }

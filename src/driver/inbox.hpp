@@ -10,6 +10,7 @@
 #include "core/platform.hpp"
 #include "core/post_log.hpp"
 #include "driver/driver.hpp"
+#include "driver/guest.hpp"
 
 namespace heddle::detail {
 
@@ -63,13 +64,14 @@ class inbox : pinned {
   }
 
   /// Sleeps until there is a job, an interruption or an I/O event, or until `deadline`. May return early.
-  void sleep(driver& io, clock::time_point deadline) noexcept;
+  /// If `bed` is given, the sleep is that guest's, and the driver is not heard.
+  void sleep(driver& io, clock::time_point deadline, guest* bed = nullptr) noexcept;
 
   /// Refuses all further jobs, unless some are waiting.
   [[nodiscard]] bool try_close() noexcept;
 
  private:
-  enum class sleep_state : std::uint8_t { awake, on_word, in_driver };
+  enum class sleep_state : std::uint8_t { awake, on_word, in_driver, in_guest };
 
   struct alignas(cache_line) published_end {
     std::atomic<std::byte*> position;
@@ -99,6 +101,7 @@ class inbox : pinned {
   alignas(cache_line) std::atomic<std::uint32_t> wake_word_{0};
   std::atomic<std::uint32_t> wakers_{0};
   driver* sleeps_in_ = nullptr;
+  guest* sleeps_with_ = nullptr;
 };
 
 }  // namespace heddle::detail

@@ -10,6 +10,7 @@ enum class request_kind : std::uint8_t {
   receive,          ///< recv into `data`, up to `size` bytes
   receive_message,  ///< recvmsg of a datagram; `data` is a `msghdr`, and the result is the length before any cut
   accept,           ///< accept4; `data` is a `msghdr`, whose name receives the peer's address
+  await_readable,   ///< wait until any kind of descriptor is readable
   send,             ///< send from `data`, up to `size` bytes
   send_message,     ///< sendmsg; `data` is a `msghdr` that holds `size` bytes
   await_writable,   ///< wait until a connection attempt has ended

@@ -98,8 +98,9 @@ class uring_driver final : public kernel_driver {
         io_uring_prep_accept(entry, pending.descriptor, static_cast<sockaddr*>(message->msg_name),
                              &message->msg_namelen, SOCK_CLOEXEC | SOCK_NONBLOCK);
         break;
+      case request_kind::await_readable:
       case request_kind::await_writable:
-        io_uring_prep_poll_add(entry, pending.descriptor, POLLOUT);
+        io_uring_prep_poll_add(entry, pending.descriptor, pending.writes() ? POLLOUT : POLLIN);
         break;
     }
     io_uring_sqe_set_data(entry, &pending);

@@ -72,6 +72,7 @@ void loop_core::run(driver& io) noexcept {
     }
     timers_.expire(time_at(stats.last_reading()));
     inbox_.look();
+    if (guest_ != nullptr) serve_guest(is_wound_down && tasks_.empty());
     if (!has_jobs() && !io.expects_completions()) {
       if (is_wound_down && tasks_.empty() && inbox_.try_close()) return;
       idle(io);
@@ -82,6 +83,15 @@ void loop_core::run(driver& io) noexcept {
     }
     if (has_jobs()) run_turn();
   }
+}
+
+void loop_core::serve_guest(bool is_ending) noexcept {
+  if (!is_ending) {
+    guest_->attend(worker_.stats().last_reading());
+    return;
+  }
+  guest_->close();
+  if (!has_jobs()) std::exchange(guest_, nullptr)->leave();
 }
 
 void loop_core::run_next(unsigned own_levels, unsigned inbox_levels) noexcept {
@@ -151,15 +161,24 @@ void loop_core::idle(driver& io) noexcept {
   stats.go_idle();
   const bool has_spun_to_work = spinning_.spin(began, ticks_of(deadline), [&] {
     if (io.has_requests()) io.poll();
+    if (guest_ != nullptr) guest_->poll();
     if (inbox_.look()) return spin_policy::finding::job;
     return own().occupied != 0 ? spin_policy::finding::other_work : spin_policy::finding::nothing;
   });
   if (!has_spun_to_work) {
     const post_log::burst wakes{stats.posts()};
-    inbox_.sleep(io, deadline);
+    sleep(io, deadline);
   }
   const std::int64_t ended = stats.resume();
   if (!has_spun_to_work && inbox_.look()) spinning_.note_woken_after(ended - began);
+}
+
+void loop_core::sleep(driver& io, clock::time_point deadline) noexcept {
+  if (guest_ != nullptr && !io.has_requests() && guest_->can_wait_until(deadline)) {
+    inbox_.sleep(io, deadline, guest_);
+  } else if (guest_ == nullptr || guest_->be_watched_by(io)) {
+    inbox_.sleep(io, deadline);
+  }
 }
 
 }  // namespace heddle::detail

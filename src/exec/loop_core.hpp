@@ -25,6 +25,9 @@ class loop_core final : public executor_core {
   task_list& tasks(std::uint16_t /*list_index*/) noexcept override { return tasks_; }
   [[nodiscard]] bool pin_to_one_thread() noexcept override { return true; }
 
+  /// Serves `arriving` from the next turn until it leaves. On the loop's thread, once at most.
+  void admit(guest& arriving) noexcept { guest_ = &arriving; }
+
  private:
   void start_threads() override;
   bool enqueue(const job_request& request, std::int64_t flags) override;
@@ -37,6 +40,8 @@ class loop_core final : public executor_core {
   void run_next(unsigned own_levels, unsigned inbox_levels) noexcept;
   void wind_down() noexcept;
   void idle(driver& io) noexcept;
+  void sleep(driver& io, clock::time_point deadline) noexcept;
+  void serve_guest(bool is_ending) noexcept;
   local_queues& own() noexcept { return worker_.own_queues(); }
   [[nodiscard]] bool has_jobs() noexcept { return (own().occupied | inbox_.occupied()) != 0; }
 
@@ -50,6 +55,7 @@ class loop_core final : public executor_core {
 
   // The loop's thread only.
   alignas(cache_line) std::unique_ptr<driver> driver_;
+  guest* guest_ = nullptr;
   level_picker picker_;
   unsigned inbox_goes_first_ = 0;  ///< A bit for each level.
   spin_policy spinning_;

@@ -27,6 +27,7 @@ const char* action_of(request_kind kind) noexcept {
     case request_kind::send:
     case request_kind::send_message:
       return "write to";
+    case request_kind::await_readable:
     case request_kind::await_writable:
       break;
   }
