@@ -3,9 +3,9 @@ find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(TBB REQUIRED)
 
-# Only the files named heddle.cpp include Heddle, so a change to the library rebuilds no peer.
+# Only the files named heddle* include Heddle, so a change to the library rebuilds no peer.
 add_executable(heddle-bench compile/timing.cpp rows.cpp)
-foreach(folder harness loop pool sync tcp)
+foreach(folder harness loop pool sync tcp wide)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   target_sources(heddle-bench PRIVATE ${sources})
 endforeach()
@@ -38,3 +38,5 @@ target_compile_definitions(heddle-bench PRIVATE BENCH_GO_PEER="${go_peer}")
 add_library(heddle-bench-echo OBJECT EXCLUDE_FROM_ALL compile/asio_echo.cpp compile/heddle_echo.cpp)
 target_link_libraries(heddle-bench-echo PRIVATE heddle::heddle Boost::headers)
 set_target_properties(heddle-bench-echo PROPERTIES UNITY_BUILD OFF)
+
+add_subdirectory(patterns)

@@ -38,9 +38,13 @@ double warm_nanoseconds_each(std::size_t operations, const std::function<void()>
   return nanoseconds_each(wall_clock::now() - start, operations);
 }
 
-double p99_microseconds(std::vector<std::chrono::nanoseconds> delays) {
+double microseconds_at(std::size_t per_mille, std::vector<std::chrono::nanoseconds> delays) {
   std::ranges::sort(delays);
-  return std::chrono::duration<double, std::micro>{delays[(delays.size() - 1) * 99 / 100]}.count();
+  return std::chrono::duration<double, std::micro>{delays[(delays.size() - 1) * per_mille / 1000]}.count();
+}
+
+double p99_microseconds(std::vector<std::chrono::nanoseconds> delays) {
+  return microseconds_at(990, std::move(delays));
 }
 
 std::chrono::nanoseconds cpu_time(clockid_t clock) {

@@ -23,6 +23,8 @@ double nanoseconds_each(std::chrono::nanoseconds total, std::size_t operations);
 /// Runs `work`, which does `operations` things, once to warm up and once more against the clock.
 double warm_nanoseconds_each(std::size_t operations, const std::function<void()>& work);
 
+/// The delay that `per_mille` thousandths of the others do not exceed.
+double microseconds_at(std::size_t per_mille, std::vector<std::chrono::nanoseconds> delays);
 double p99_microseconds(std::vector<std::chrono::nanoseconds> delays);
 
 /// Reads a CPU-time clock, which is exact.

@@ -12,7 +12,7 @@
 namespace bench {
 namespace {
 
-constexpr const char* table_line = "{:<19} {:<11} {:>26}  {:<12} {:>26} {:>8} {:>8}  {}\n";
+constexpr const char* table_line = "{:<25} {:<12} {:>26}  {:<12} {:>26} {:>8} {:>8}  {}\n";
 
 std::string figure(double value) { return fmt::format("{:.{}f}", value, value < 10 ? 2 : int{value < 100}); }
 

@@ -19,9 +19,7 @@ namespace {
 
 void scrape(std::uint16_t port) {
   constexpr std::string_view request = "GET /metrics HTTP/1.1\r\nHost: localhost\r\n\r\n";
-  const int connection = checked(socket(AF_INET, SOCK_STREAM, 0), "socket");
-  const sockaddr_in address = loopback_address(port);
-  checked(connect(connection, reinterpret_cast<const sockaddr*>(&address), sizeof address), "connect");
+  const int connection = connect_to_loopback(SOCK_STREAM, port);
   expect(write(connection, request.data(), request.size()) == std::ssize(request), "a scrape is sent");
   std::array<char, 16384> reply{};
   expect(read(connection, reply.data(), reply.size()) > 0 && std::string_view{reply.data(), 12} == "HTTP/1.1 200",

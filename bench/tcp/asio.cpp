@@ -18,10 +18,11 @@ using asio::ip::tcp;
 using tcp_socket = tcp::socket::rebind_executor<executor>::other;
 
 // Re-arming one timer is far cheaper than racing each read against a wait with `||`.
+template <std::size_t BufferSize>
 coroutine echo_connection(tcp_socket socket) {
   socket.set_option(tcp::no_delay{true});
   steady_timer deadline{socket.get_executor()};
-  std::array<char, echo_buffer_size> buffer{};
+  std::array<char, BufferSize> buffer{};
   for (;;) {
     deadline.expires_after(read_timeout);
     deadline.async_wait([&socket](boost::system::error_code error) {
@@ -35,16 +36,20 @@ coroutine echo_connection(tcp_socket socket) {
 
 }  // namespace
 
-void echo(const report_port& listening) {
+void echo_for(echo_shape shape, const report_port& listening) {
+  const auto handle = shape.message_size > echo_buffer_size ? echo_connection<large_echo_buffer_size>
+                                                            : echo_connection<echo_buffer_size>;
   asio::io_context context{one_thread};
   tcp::acceptor acceptor{context, {asio::ip::address_v4::loopback(), 0}};
   listening(acceptor.local_endpoint().port());
-  for (std::size_t i = 0; i < connection_count; ++i) {
+  for (std::size_t i = 0; i < shape.connections; ++i) {
     tcp_socket socket{context};
     acceptor.accept(socket);
-    asio::co_spawn(context.get_executor(), echo_connection(std::move(socket)), asio::detached);
+    asio::co_spawn(context.get_executor(), handle(std::move(socket)), asio::detached);
   }
   context.run();
 }
+
+void echo(const report_port& listening) { echo_for({}, listening); }
 
 }  // namespace bench::asio_side

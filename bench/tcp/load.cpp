@@ -1,14 +1,13 @@
 #include <sched.h>
-#include <unistd.h>
 
-#include <array>
 #include <atomic>
+#include <deque>
 #include <new>
 #include <thread>
-#include <vector>
+#include <utility>
 
+#include "tcp/client.hpp"
 #include "tcp/echo.hpp"
-#include "tcp/sockets.hpp"
 
 namespace bench {
 namespace {
@@ -37,39 +36,12 @@ void pin_to_processor(int rank) {
   checked(sched_setaffinity(0, sizeof processors, &processors), "sched_setaffinity");
 }
 
-class echo_client {
- public:
-  explicit echo_client(std::uint16_t port) : socket_{checked(socket(AF_INET, SOCK_STREAM, 0), "socket")} {
-    const sockaddr_in address = loopback_address(port);
-    checked(connect(socket_, reinterpret_cast<const sockaddr*>(&address), sizeof address), "connect");
-    disable_nagle(socket_);
-  }
-
-  void send_request(std::uint64_t serial) {
-    request_.fill(serial);
-    expect(send(socket_, request_.data(), sizeof request_, MSG_NOSIGNAL) == sizeof request_, "a request is sent");
-  }
-
-  void check_reply() const {
-    message reply{};
-    const ssize_t got = recv(socket_, reply.data(), sizeof reply, MSG_WAITALL);
-    expect(got == sizeof reply && reply == request_, "each reply equals its request");
-  }
-
- private:
-  using message = std::array<std::uint64_t, 8>;
-
-  int socket_;
-  message request_{};
-};
-
 /// Keeps one request in flight on each connection. Visiting them in turn, with no polling, costs the client the least,
 /// and so keeps the server as busy as one processor can.
-void generate_load(load_control& control) {
+void generate_load(load_control& control, echo_shape shape) {
   while (control.port == 0) std::this_thread::sleep_for(1ms);
-  std::vector<echo_client> clients;
-  clients.reserve(connection_count);
-  for (std::size_t i = 0; i < connection_count; ++i) clients.emplace_back(control.port);
+  std::deque<echo_client> clients;
+  for (std::size_t i = 0; i < shape.connections; ++i) clients.emplace_back(control.port, shape.message_size);
 
   std::uint64_t serial = 0;
   for (echo_client& client : clients) client.send_request(++serial);
@@ -77,17 +49,19 @@ void generate_load(load_control& control) {
     for (echo_client& client : clients) {
       client.check_reply();
       client.send_request(++serial);
+      ++control.replies;
     }
-    control.replies += connection_count;
   }
-  for (const echo_client& client : clients) client.check_reply();
+  for (echo_client& client : clients) client.check_reply();
 }
 
-double cpu_each_request(echo_server server, std::chrono::nanoseconds (*cpu_used)(), std::chrono::nanoseconds window) {
+double cpu_each_request(const echo_server& server, echo_shape shape, std::chrono::nanoseconds (*cpu_used)(),
+                        std::chrono::nanoseconds window) {
+  allow_most_descriptors();
   load_control& control = *new (shared_memory(sizeof(load_control))) load_control{};
   child_process client{[&] {
     pin_to_processor(1);
-    generate_load(control);
+    generate_load(control, shape);
   }};
   pin_to_processor(0);
 
@@ -96,7 +70,7 @@ double cpu_each_request(echo_server server, std::chrono::nanoseconds (*cpu_used)
     const auto wait_for_replies = [&](std::size_t count) {
       while (control.replies < count && !server_ended.stop_requested()) std::this_thread::sleep_for(1ms);
     };
-    wait_for_replies(10 * connection_count);
+    wait_for_replies((shape.connections > connection_count ? 2 : 10) * shape.connections);
     const std::size_t replies_before = control.replies;
     const auto cpu_before = cpu_used();
     std::this_thread::sleep_for(window);
@@ -114,12 +88,14 @@ double cpu_each_request(echo_server server, std::chrono::nanoseconds (*cpu_used)
 
 // User time is sampled at the kernel's ticks, and is a small share of the whole, so it needs the longer window.
 sampler user_cpu_of(echo_server server) {
-  return [server](effort amount) { return cpu_each_request(server, user_time, amount.time(1500ms)); };
+  return [server = std::move(server)](effort amount) {
+    return cpu_each_request(server, {}, user_time, amount.time(1500ms));
+  };
 }
 
-sampler total_cpu_of(echo_server server) {
-  return [server](effort amount) {
-    return cpu_each_request(server, [] { return cpu_time(CLOCK_PROCESS_CPUTIME_ID); }, amount.time(150ms));
+sampler total_cpu_of(echo_server server, echo_shape shape) {
+  return [server = std::move(server), shape](effort amount) {
+    return cpu_each_request(server, shape, [] { return cpu_time(CLOCK_PROCESS_CPUTIME_ID); }, amount.time(150ms));
   };
 }
 

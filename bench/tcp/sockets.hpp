@@ -2,6 +2,7 @@
 
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 
 #include <cstdint>
@@ -13,6 +14,20 @@ namespace bench {
 
 inline sockaddr_in loopback_address(std::uint16_t port) {
   return {.sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(INADDR_LOOPBACK)}, .sin_zero = {}};
+}
+
+inline int connect_to_loopback(int type, std::uint16_t port) {
+  const int made = checked(socket(AF_INET, type, 0), "socket");
+  const sockaddr_in address = loopback_address(port);
+  checked(connect(made, reinterpret_cast<const sockaddr*>(&address), sizeof address), "connect");
+  return made;
+}
+
+inline void allow_most_descriptors() {
+  rlimit limit{};
+  checked(getrlimit(RLIMIT_NOFILE, &limit), "getrlimit");
+  limit.rlim_cur = limit.rlim_max;
+  checked(setrlimit(RLIMIT_NOFILE, &limit), "setrlimit");
 }
 
 inline void disable_nagle(int socket) {

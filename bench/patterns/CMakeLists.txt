@@ -1,0 +1,5 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(heddle-patterns ${sources} ../harness/measure.cpp)
+target_include_directories(heddle-patterns PRIVATE ..)
+target_compile_definitions(heddle-patterns PRIVATE PATTERNS_PLOT="${CMAKE_CURRENT_BINARY_DIR}/patterns.svg")
+target_link_libraries(heddle-patterns PRIVATE heddle::heddle CLI11::CLI11 fmt::fmt)
