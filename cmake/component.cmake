@@ -1,7 +1,8 @@
 # heddle_component(NAME DESCRIPTION [PC_PUBLIC TEXT] [PC_PRIVATE TEXT]) makes the library heddle-NAME the optional
 # component heddle::NAME. cmake/NAME_dependencies.cmake finds what it links. The PC_ texts are pkg-config's `Requires`.
+# PC_LIBS TEXT adds linker flags, for a library that pkg-config does not know.
 function(heddle_component name description)
-  cmake_parse_arguments(PARSE_ARGV 2 component "" "PC_PUBLIC;PC_PRIVATE" "")
+  cmake_parse_arguments(PARSE_ARGV 2 component "" "PC_PUBLIC;PC_PRIVATE;PC_LIBS" "")
   set(target heddle-${name})
   add_library(heddle::${name} ALIAS ${target})
   target_link_libraries(${target} PUBLIC heddle)

@@ -6,6 +6,7 @@
 
 #include "core/chaos_delay.hpp"
 #include "core/observers.hpp"
+#include "core/simulation.hpp"
 #include "core/subscribers.hpp"
 #include "core/ticker.hpp"
 #include "core/worker.hpp"
@@ -89,7 +90,10 @@ bool executor_core::submit(const job_request& request) {
     holds_place = true;
   }
   try {
-    if (!is_refused && enqueue(request, holds_place ? job::holds_place : 0)) return true;
+    if (!is_refused && enqueue(request, holds_place ? job::holds_place : 0)) {
+      if (is_simulated() && this_simulation->switches_after_posts) offer_switch();
+      return true;
+    }
   } catch (...) {
     if (holds_place) limit_.leave();
     throw;

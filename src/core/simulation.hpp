@@ -41,6 +41,7 @@ class simulation : pinned {
 
   const std::uint64_t id = ++last_id_;
   std::size_t cpus = 1;
+  bool switches_after_posts = false;
   std::atomic<std::uint64_t> last_task_id{0};
   /// By name, its own copies of the executors that a process has one of.
   std::map<std::string, std::shared_ptr<executor_owner>> services;

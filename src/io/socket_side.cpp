@@ -67,7 +67,10 @@ bool socket_side::begin_slowly(socket_operation& operation, std::unique_lock<spi
                            : std::make_exception_ptr(socket_.second_user(is_reader_));
     return true;
   }
-  if (descriptor < socket_calls::first_simulated) refuse_if_simulated("a socket that the kernel opened");
+  if (is_simulated() != (descriptor >= socket_calls::first_simulated)) {
+    refuse_if_simulated("a socket that the kernel opened");
+    throw_misuse("this socket is simulated, and works only inside its sim::run");
+  }
   drained = false;
   if (this_driver != nullptr) {
     home_ = executor::current();

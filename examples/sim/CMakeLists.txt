@@ -1,0 +1,1 @@
+heddle_add_example(stale_cache.cpp heddle::sim)

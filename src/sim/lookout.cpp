@@ -1,0 +1,83 @@
+#include "sim/lookout.hpp"
+
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <cstdio>
+#include <mutex>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "sim/sanitizers.hpp"
+
+namespace heddle::detail {
+namespace {
+
+constexpr std::chrono::seconds hang_patience{3};
+constexpr std::array fatal_signals{SIGABRT, SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP};
+
+HEDDLE_FAST_THREAD_LOCAL const crash_note* own_note = nullptr;
+constinit std::mutex notes_mutex;
+constinit std::size_t note_count = 0;
+constinit std::array<struct sigaction, NSIG> earlier_actions{};
+
+void print_own_note() noexcept {
+  const crash_note* const note = std::exchange(own_note, nullptr);
+  [[maybe_unused]] const ssize_t written =
+      note != nullptr ? ::write(STDERR_FILENO, note->text.data(), note->text.size()) : 0;
+}
+
+void on_fatal_signal(int signal, siginfo_t* details, void* /*context*/) noexcept {
+  print_own_note();
+  ::sigaction(signal, &earlier_actions[signal], nullptr);
+  // A fault happens again by itself, with its address.
+  if (details->si_code <= 0 || signal == SIGTRAP) static_cast<void>(std::raise(signal));
+}
+
+}  // namespace
+
+hang_lookout::hang_lookout() : thread_{start_thread("heddle-sim", [this] { watch(); })} {}
+
+hang_lookout::~hang_lookout() {
+  finished_.open();
+  thread_.join();
+}
+
+void hang_lookout::watch() noexcept {
+  for (std::uint64_t seen = 0; !finished_.wait(clock::now() + hang_patience);) {
+    if (const std::uint64_t now = progress.load(std::memory_order_relaxed); std::exchange(seen, now) != now) continue;
+    fmt::print(
+        stderr,
+        "heddle: the simulation of seed {} has taken no step for {} s. All its threads share a real one, so a wait "
+        "on a std::mutex, std::future, std::condition_variable, std::thread or atomic cannot be simulated; use "
+        "Heddle's own waits, sim::thread and sim::work\n",
+        seed.load(), hang_patience.count());
+    return;
+  }
+}
+
+crash_note::crash_note() {
+  own_note = this;
+  const std::scoped_lock lock{notes_mutex};
+  if (note_count++ != 0) return;
+  if (__sanitizer_set_death_callback != nullptr) __sanitizer_set_death_callback(print_own_note);
+  struct sigaction action{};
+  action.sa_sigaction = on_fatal_signal;
+  action.sa_flags = SA_SIGINFO | SA_ONSTACK;
+  for (const int signal : fatal_signals) ::sigaction(signal, &action, &earlier_actions[signal]);
+}
+
+crash_note::~crash_note() {
+  own_note = nullptr;
+  const std::scoped_lock lock{notes_mutex};
+  if (--note_count != 0) return;
+  for (const int signal : fatal_signals) {
+    struct sigaction present{};
+    ::sigaction(signal, nullptr, &present);
+    if (present.sa_sigaction == on_fatal_signal) ::sigaction(signal, &earlier_actions[signal], nullptr);
+  }
+}
+
+}  // namespace heddle::detail

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <string>
+
+#include "core/platform.hpp"
+
+// A run that hangs or crashes cannot throw. These two say which seed it had.
+namespace heddle::detail {
+
+/// A real thread that says so, once, if a simulation takes no step for some seconds.
+class hang_lookout : pinned {
+ public:
+  hang_lookout();
+  ~hang_lookout();
+
+  std::atomic<std::uint64_t> seed{0};
+  std::atomic<std::uint64_t> progress{0};
+
+ private:
+  void watch() noexcept;
+
+  thread_gate finished_;
+  thread_handle thread_;
+};
+
+/// While one lives, a fatal signal or a sanitizer's fatal report on this thread first prints its `text`. The signal
+/// then goes to whatever handled it before.
+class crash_note : pinned {
+ public:
+  crash_note();
+  ~crash_note();
+
+  std::string text;
+};
+
+}  // namespace heddle::detail

@@ -1,0 +1,6 @@
+# A simulation picks its own back ends, so one run is enough.
+add_executable(heddle-sim-tests chaos_test.cpp failure_test.cpp network_test.cpp schedule_test.cpp)
+target_link_libraries(heddle-sim-tests PRIVATE heddle-test-support heddle::sim)
+target_precompile_headers(heddle-sim-tests REUSE_FROM heddle-test-headers)
+gtest_discover_tests(heddle-sim-tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT ${heddle_test_timeout}
+                     PROPERTIES TIMEOUT ${heddle_test_timeout})
