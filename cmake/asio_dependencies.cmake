@@ -1,0 +1,1 @@
+# heddle::asio links nothing but Heddle. Its headers use whichever Asio the program is compiled against.
