@@ -1,8 +1,7 @@
-#include <map>
 #include <memory>
 #include <stop_token>
 
-#include "support/support.hpp"
+#include "support/executors_fixture.hpp"
 
 namespace heddle::testing {
 namespace {
@@ -11,19 +10,25 @@ using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::IsEmpty;
 
+/// A base, so that it outlives the executors.
+struct task_progress {
+  std::atomic<int> unwound = 0;
+  std::atomic<bool> has_begun = false;
+};
+
 /// Structure means the same on every kind of executor.
-class structure : public ::testing::TestWithParam<std::string> {
+class structure : protected task_progress, public executors_fixture, public ::testing::WithParamInterface<std::string> {
  protected:
-  template <class Work>
-  auto run(Work&& work) {
-    return block_on(where, std::forward<Work>(work));
+  structure() {
+    if (GetParam() == "blocking_pool") where = threads;
+    if (GetParam().starts_with("pool")) where = cpu;
+    if (GetParam() == "pool_of_one") cpu.resize(1);
   }
 
   /// Starts `work`, and cancels it once it has set `has_begun`.
   template <class Work>
   auto cancel_once_begun(Work&& work) {
-    auto handle = spawn(where, std::forward<Work>(work));
-    EXPECT_TRUE(eventually([&] { return has_begun.load(); }));
+    auto handle = begin_until(std::forward<Work>(work), [&] { return has_begun.load(); });
     handle.cancel();
     return handle.get();
   }
@@ -33,15 +38,7 @@ class structure : public ::testing::TestWithParam<std::string> {
     return hang(unwound);
   }
 
-  error_log errors;
-  std::atomic<int> unwound = 0;
-  std::atomic<bool> has_begun = false;
-  loop io{"io"};
   blocking_pool threads{"threads", {.max_threads = 3}};
-  pool cpu{"cpu", {.threads = GetParam() == "pool_of_one" ? 1 : 3}};
-  executor where =
-      std::map<std::string, executor>{{"loop", io}, {"blocking_pool", threads}, {"pool", cpu}, {"pool_of_one", cpu}}.at(
-          GetParam());
 };
 
 INSTANTIATE_TEST_SUITE_P(on, structure, ::testing::Values("loop", "blocking_pool", "pool", "pool_of_one"),

@@ -3,27 +3,20 @@
 #include <string>
 #include <utility>
 
-#include "support/support.hpp"
+#include "support/executors_fixture.hpp"
 
 namespace heddle::testing {
 
 using ::testing::ElementsAre;
 using ::testing::IsEmpty;
 
-class two_executors : public ::testing::Test {
+class two_executors : public executors_fixture {
  protected:
-  template <class Work>
-  auto run(Work&& work) {
-    return block_on(io, std::forward<Work>(work));
-  }
-
   /// Starts `work` on `io`, and returns once it has run as far as its first wait.
   template <class Work>
   auto begin(Work&& work) {
     const std::uint64_t before = waiting();
-    auto handle = spawn(io, std::forward<Work>(work));
-    EXPECT_TRUE(eventually([&] { return waiting() > before; }));
-    return handle;
+    return begin_until(std::forward<Work>(work), [&] { return waiting() > before; });
   }
 
   /// The waits in progress on primitives named `watched`.
@@ -31,10 +24,6 @@ class two_executors : public ::testing::Test {
   static constexpr label watched = "test.watched";
 
   void TearDown() override { EXPECT_THAT(errors.entries(), IsEmpty()); }
-
-  error_log errors;
-  loop io{"io"};
-  pool cpu{"cpu", {.threads = 3}};
 };
 
 }  // namespace heddle::testing
