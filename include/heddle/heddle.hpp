@@ -17,6 +17,7 @@
 #include <heddle/core/wait_stats.hpp>
 #include <heddle/exec/blocking_pool.hpp>
 #include <heddle/exec/cpus.hpp>
+#include <heddle/exec/host_settings.hpp>
 #include <heddle/exec/join.hpp>
 #include <heddle/exec/lanes.hpp>
 #include <heddle/exec/loop.hpp>

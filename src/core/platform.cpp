@@ -87,7 +87,11 @@ class fork_locks {
 
 constinit std::atomic<std::uint32_t> fork_generation{0};
 
-void hold_across_fork(spin_lock& lock) { fork_locks::instance().add(lock); }
+void hold_across_fork(spin_lock& lock) noexcept {
+  insist([&] { fork_locks::instance().add(lock); });
+}
+
+const sigset_t* host_signals() noexcept { return host_signal_mask ? &*host_signal_mask : nullptr; }
 
 HEDDLE_FAST_THREAD_LOCAL simulation* this_simulation = nullptr;
 

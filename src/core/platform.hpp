@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <chrono>
+#include <csignal>
 #include <cstdint>
 #include <functional>
 #include <limits>
@@ -65,7 +66,11 @@ inline std::int64_t now_ticks() noexcept { return ticks_of(clock::now()); }
 /// Starts a named thread with asynchronous signals blocked. Throws `std::system_error`, naming it.
 thread_handle start_thread(const std::string& name, std::function<void()> body);
 
-/// The same, but the thread first runs `prepare`. If that throws, the thread ends and the exception is rethrown here.
+/// On such a thread: the signal mask of the host's thread that it descends from. Null on any other.
+const sigset_t* host_signals() noexcept;
+
+/// Like `start_thread`, but the thread first runs `prepare`. If that throws, the thread ends and the exception is
+/// rethrown here.
 thread_handle start_prepared_thread(const std::string& name, const std::function<void()>& prepare,
                                     std::function<void()> body);
 
@@ -134,7 +139,7 @@ extern std::atomic<std::uint32_t> fork_generation;
 
 /// Has `fork` take `lock`, so that a child finds it free and its data whole. It must live as long as the process,
 /// and no other such lock may be taken under it.
-void hold_across_fork(spin_lock& lock);
+void hold_across_fork(spin_lock& lock) noexcept;
 
 inline constexpr std::size_t cache_line = 64;
 

@@ -38,6 +38,24 @@ TEST_F(loops, the_thread_has_its_name_and_blocks_asynchronous_signals) {
   EXPECT_THROW(loop{""}, std::invalid_argument);
 }
 
+TEST_F(loops, a_program_started_with_the_hosts_settings_gets_its_signal_mask) {
+  const auto mask_of_a_child = [] {
+    const std::unique_ptr<std::FILE, int (*)(std::FILE*)> child{::popen("exec grep SigBlk /proc/self/status", "re"),
+                                                                ::pclose};
+    std::array<char, 64> line{};
+    return std::string{std::fgets(line.data(), line.size(), child.get())};
+  };
+  const auto blocks_sigterm = [] {
+    sigset_t blocked;
+    ::pthread_sigmask(SIG_BLOCK, nullptr, &blocked);
+    return ::sigismember(&blocked, SIGTERM) == 1;
+  };
+  EXPECT_EQ(block_on(io, [&] { return with_host_settings(mask_of_a_child); }), mask_of_a_child());
+  EXPECT_FALSE(block_on(io, [&] { return with_host_settings(blocks_sigterm); }));
+  EXPECT_TRUE(block_on(io, blocks_sigterm));
+  EXPECT_FALSE(with_host_settings(blocks_sigterm));
+}
+
 TEST_F(loops, callables_of_every_shape_run_once_and_are_destroyed) {
   struct alignas(64) wide {
     int value = 1;

@@ -58,6 +58,8 @@ TEST(this_machine, threads_and_processes_do_not_inherit_a_pin) {
 
   const blocking_pool disk{"disk"};
   EXPECT_EQ(block_on(pinned, on(disk, allowed_cpus)), all);
+  EXPECT_EQ(block_on(pinned, [] { return with_host_settings(allowed_cpus); }), all);
+  EXPECT_EQ(block_on(pinned, allowed_cpus), std::vector{all.front()});
 
   const auto count_in_child = [] {
     const pid_t child = ::fork();
