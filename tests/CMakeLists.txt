@@ -2,11 +2,12 @@
 file(GLOB areas RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" CONFIGURE_DEPENDS */*_test.cpp)
 list(TRANSFORM areas REPLACE "/.*" "")
 list(REMOVE_DUPLICATES areas)
-list(REMOVE_ITEM areas ${heddle_components})
+list(REMOVE_ITEM areas faults ${heddle_components})
 foreach(area IN LISTS areas)
   file(GLOB sources CONFIGURE_DEPENDS ${area}/*.cpp)
   heddle_add_tests(heddle-${area}-tests ${sources})
 endforeach()
+add_subdirectory(faults)
 
 # Each program in compile_fail/ must be rejected with a message for each of its lines `// expect: REGEX`.
 file(GLOB rejected_programs CONFIGURE_DEPENDS compile_fail/*.cpp)

@@ -7,11 +7,15 @@
 #include <heddle/core/outcome.hpp>
 #include <heddle/core/task.hpp>
 
+#include "core/platform.hpp"
+
 namespace heddle {
 
 const char* cancelled::what() const noexcept { return "this task was cancelled"; }
 
-task_cancelled::task_cancelled() : runtime_error{"the awaited task was cancelled"} {}
+// It is made where nothing may be thrown.
+task_cancelled::task_cancelled()
+    : runtime_error{detail::insist([] { return runtime_error{"the awaited task was cancelled"}; })} {}
 
 timed_out::timed_out() : runtime_error{"timed out"} {}
 

@@ -6,6 +6,7 @@
 
 #include "core/chaos_delay.hpp"
 #include "core/observers.hpp"
+#include "core/process_wide.hpp"
 #include "core/simulation.hpp"
 #include "core/subscribers.hpp"
 #include "core/ticker.hpp"
@@ -15,13 +16,6 @@ namespace heddle::detail {
 namespace {
 
 struct executor_registry {
-  static executor_registry& instance() {
-    static auto* const registry = new executor_registry;
-    return *registry;
-  }
-
-  executor_registry() { hold_across_fork(lock); }
-
   spin_lock lock;
   intrusive_list<executor_core> cores;  // Each is kept alive by its owner or its threads until it has left.
 };
@@ -40,7 +34,7 @@ executor_core::~executor_core() {
 }
 
 std::vector<executor> executor_core::all() {
-  executor_registry& registry = executor_registry::instance();
+  auto& registry = process_wide<executor_registry>();
   std::vector<executor> found;
   const spin_lock::guard guard{registry.lock};
   registry.cores.for_each([&](executor_core& core) {
@@ -152,18 +146,22 @@ executor_stats executor_core::stats() const {
 }
 
 void executor_core::start() {
-  executor_registry& registry = executor_registry::instance();
+  auto& registry = process_wide<executor_registry>();
   try {
     start_threads();
   } catch (...) {
     request_stop();
-    for (thread_handle& thread : take_threads()) thread.join();
+    for (thread_handle& thread : release_threads()) thread.join();
     throw;
   }
   ticker::ensure_running();
   watchdog::ensure_running();
   const spin_lock::guard guard{registry.lock};
   registry.cores.push_back(*this);
+}
+
+std::vector<thread_handle> executor_core::release_threads() noexcept {
+  return insist([this] { return take_threads(); });
 }
 
 void executor_core::request_stop() noexcept {
@@ -174,7 +172,7 @@ void executor_core::request_stop() noexcept {
 
 void executor_core::mark_ended() noexcept {
   {
-    const spin_lock::guard guard{executor_registry::instance().lock};
+    const spin_lock::guard guard{process_wide<executor_registry>().lock};
     if (is_linked()) unlink();
   }
   ended_.open();
@@ -185,7 +183,7 @@ bool executor_core::join(clock::time_point deadline) {
   is_given_up_.store(!has_ended);
   if (has_ended) {
     std::unique_lock lock{join_mutex_};
-    std::vector<thread_handle> threads = take_threads();
+    std::vector<thread_handle> threads = release_threads();
     if (is_simulated()) lock.unlock();  // A second caller would block the one real thread.
     for (thread_handle& thread : threads) thread.join();
   }
@@ -200,14 +198,17 @@ void executor_core::close() noexcept {
   }
   request_stop();
   if (is_current()) {
-    report("heddle.misuse", std::make_exception_ptr(std::logic_error{fmt::format(
-                                "heddle: executor {:?} was destroyed on its own thread, which cannot wait for itself; "
-                                "it stops in the background. Destroy it from another thread",
-                                name_)}));
+    const auto misuse = [this] {
+      return std::logic_error{
+          fmt::format("heddle: executor {:?} was destroyed on its own thread, which cannot wait for itself; "
+                      "it stops in the background. Destroy it from another thread",
+                      name_)};
+    };
+    report("heddle.misuse", std::make_exception_ptr(insist(misuse)));
   } else if (join(is_given_up_.load() ? clock::time_point{} : clock::time_point::max())) {
     return;
   }
-  for (thread_handle& thread : take_threads()) thread.detach();
+  for (thread_handle& thread : release_threads()) thread.detach();
 }
 
 }  // namespace heddle::detail

@@ -108,8 +108,9 @@ class executor_core : public list_link, pinned {
   virtual bool enqueue(const job_request& request, std::int64_t flags) = 0;
   /// Called once, from any thread: have tasks and timers cancelled, and `mark_ended` called when all is done.
   virtual void begin_stop() noexcept = 0;
-  /// Gives up the threads, to be joined or detached.
+  /// Gives up the threads, to be joined or detached. If it throws, it has kept them all.
   virtual std::vector<thread_handle> take_threads() = 0;
+  std::vector<thread_handle> release_threads() noexcept;
   virtual void describe(executor_stats& stats, stats_builder& figures) const = 0;
 
   // Read at every post, and almost never written.

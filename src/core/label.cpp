@@ -4,24 +4,23 @@
 
 #include <fmt/format.h>
 
-#include "core/platform.hpp"
+#include "core/process_wide.hpp"
 
 namespace heddle {
 namespace {
 
 class name_table {
  public:
-  name_table() { detail::hold_across_fork(lock_); }
-
   const char* intern(std::string_view text) {
-    const spin_lock::guard guard{lock_};
+    const spin_lock::guard guard{lock};
     if (const auto found = names_.find(text); found != names_.end()) return found->c_str();
     if (names_.size() == label::max_interned) return label::overflow_name.data();
     return names_.emplace(text).first->c_str();
   }
 
+  spin_lock lock;
+
  private:
-  spin_lock lock_;
   std::set<std::string, std::less<>> names_;
 };
 
@@ -35,10 +34,7 @@ std::string_view shortened(std::string_view text) {
 
 }  // namespace
 
-label::label(std::string_view text) {
-  static auto* const table = new name_table;
-  key_ = table->intern(shortened(text));
-}
+label::label(std::string_view text) : key_{detail::process_wide<name_table>().intern(shortened(text))} {}
 
 std::string label::text() const {
   if (key_ == nullptr) return "(unnamed)";

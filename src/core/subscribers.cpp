@@ -5,8 +5,6 @@
 
 #include <fmt/format.h>
 
-#include "core/platform.hpp"
-
 namespace heddle {
 namespace detail {
 
@@ -43,23 +41,21 @@ class subscriber_slot {
   std::shared_ptr<subscriber> callback_;
 };
 
-subscriber_list::subscriber_list() { hold_across_fork(lock_); }
-
 subscription subscriber_list::add(std::unique_ptr<subscriber> callback) {
   auto slot = std::make_shared<subscriber_slot>(*this, std::move(callback));
-  const spin_lock::guard guard{lock_};
+  const spin_lock::guard guard{lock};
   slots_.push_back(slot);
   return subscription{std::move(slot)};
 }
 
 void subscriber_list::remove(const subscriber_slot& slot) noexcept {
-  const spin_lock::guard guard{lock_};
+  const spin_lock::guard guard{lock};
   std::erase_if(slots_, [&](const auto& listed) { return listed.get() == &slot; });
 }
 
 bool subscriber_list::notify(const void* event) {
   const auto slots = [this] {
-    const spin_lock::guard guard{lock_};
+    const spin_lock::guard guard{lock};
     return slots_;
   }();
   bool was_taken = false;
@@ -78,23 +74,14 @@ std::string describe(const std::exception_ptr& error) {
   }
 }
 
-namespace {
-
-subscriber_list& error_subscribers() {
-  static auto* const list = new subscriber_list;
-  return *list;
-}
-
-}  // namespace
-
 subscription subscribe_to_errors(std::unique_ptr<subscriber> callback) {
-  return error_subscribers().add(std::move(callback));
+  return subscribers_to<failure>().add(std::move(callback));
 }
 
 void publish_failure(const std::string& executor, label handler, std::exception_ptr error) noexcept {
   try {
     const failure event{executor, handler.text(), std::move(error)};
-    if (error_subscribers().notify(&event)) return;
+    if (subscribers_to<failure>().notify(&event)) return;
     fmt::print(stderr, "heddle: {:?} on {:?} failed: {:?}\n", event.handler, event.executor, describe(event.error));
   } catch (...) {
     static_cast<void>(std::fputs("heddle: a failure could not be reported\n", stderr));

@@ -9,23 +9,30 @@
 #include <heddle/core/label.hpp>
 #include <heddle/core/spin_lock.hpp>
 
+#include "core/process_wide.hpp"
+
 namespace heddle::detail {
 
-/// The callbacks for one kind of event. It lives as long as the process.
+/// The callbacks for one kind of event.
 class subscriber_list : pinned {
  public:
-  subscriber_list();
-
   subscription add(std::unique_ptr<subscriber> callback);
   void remove(const subscriber_slot& slot) noexcept;
 
   /// False if no callback took the event.
   bool notify(const void* event);
 
+  spin_lock lock;
+
  private:
-  spin_lock lock_;
   std::vector<std::shared_ptr<subscriber_slot>> slots_;
 };
+
+template <class Event>
+subscriber_list& subscribers_to() {
+  struct list final : subscriber_list {};
+  return process_wide<list>();
+}
 
 /// An exception's message, for people.
 std::string describe(const std::exception_ptr& error);

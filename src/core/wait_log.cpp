@@ -6,20 +6,13 @@
 #include <string>
 #include <utility>
 
-#include "core/platform.hpp"
+#include "core/process_wide.hpp"
 
 namespace heddle {
 namespace detail {
 namespace {
 
 struct wait_logs {
-  static wait_logs& instance() {
-    static auto* const logs = new wait_logs;
-    return *logs;
-  }
-
-  wait_logs() { hold_across_fork(lock); }
-
   spin_lock lock;
   std::map<std::string, wait_log> by_name;
 };
@@ -28,7 +21,7 @@ struct wait_logs {
 
 wait_log& wait_log::named(label name) {
   std::string text = name.text();
-  wait_logs& logs = wait_logs::instance();
+  auto& logs = process_wide<wait_logs>();
   const spin_lock::guard guard{logs.lock};
   return logs.by_name.try_emplace(std::move(text), name).first->second;
 }
@@ -61,7 +54,7 @@ void wait_log::describe(wait_stats& row) noexcept {
 std::vector<wait_stats> wait_snapshot() {
   std::vector<std::pair<const std::string, detail::wait_log>*> entries;
   {
-    detail::wait_logs& logs = detail::wait_logs::instance();
+    auto& logs = detail::process_wide<detail::wait_logs>();
     const spin_lock::guard guard{logs.lock};
     for (auto& entry : logs.by_name) entries.push_back(&entry);
   }
@@ -78,7 +71,7 @@ std::vector<wait_stats> wait_snapshot() {
 wait_stats waits_on(std::string_view name) {
   wait_stats row;
   row.name = name;
-  detail::wait_logs& logs = detail::wait_logs::instance();
+  auto& logs = detail::process_wide<detail::wait_logs>();
   const spin_lock::guard guard{logs.lock};
   if (const auto found = logs.by_name.find(row.name); found != logs.by_name.end()) found->second.describe(row);
   return row;

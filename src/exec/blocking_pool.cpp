@@ -205,6 +205,7 @@ class blocking_core final : public executor_core {
   std::vector<thread_handle> take_threads() override {
     const std::scoped_lock lock{mutex_};
     std::vector<thread_handle> threads;
+    threads.reserve(seats_.size());
     for (const auto& each : seats_) {
       if (each->thread.joinable()) threads.push_back(std::move(each->thread));
     }

@@ -79,7 +79,7 @@ void module_state::construct(module_object& object) noexcept {
   try {
     object_ = object.build();
   } catch (...) {
-    failure_ = describe(std::current_exception());
+    failure_ = insist([] { return describe(std::current_exception()); });
     has_failed_.store(true, std::memory_order_release);
     close();
     where_.core().report(name_, std::current_exception());

@@ -15,14 +15,24 @@ struct node_local {
   static void* operator new(std::size_t size, std::align_val_t alignment) {
     const auto padding = static_cast<std::size_t>(alignment);
     void* const block = allocate(size + padding);
-    auto** const object = std::bit_cast<void**>((std::bit_cast<std::uintptr_t>(block) + padding) & ~(padding - 1));
-    object[-1] = block;  // There is room, since blocks are aligned to `block_alignment`.
-    return static_cast<void*>(object);
+    auto* const object = std::bit_cast<origin*>((std::bit_cast<std::uintptr_t>(block) + padding) & ~(padding - 1));
+    object[-1] = {block, size + padding};
+    return object;
   }
 
-  static void operator delete(void* object, std::size_t size, std::align_val_t alignment) noexcept {
-    deallocate(static_cast<void**>(object)[-1], size + static_cast<std::size_t>(alignment));
+  // With a size parameter, Clang would not call it when the constructor throws.
+  static void operator delete(void* object, std::align_val_t /*alignment*/) noexcept {
+    const origin found = static_cast<origin*>(object)[-1];
+    deallocate(found.block, found.size);
   }
+
+ private:
+  /// Lies just before the object.
+  struct origin {
+    void* block;
+    std::size_t size;
+  };
+  static_assert(sizeof(origin) <= block_alignment);
 };
 
 }  // namespace heddle::detail

@@ -129,11 +129,13 @@ class periodic_state {
   }
 
   void report_blocking() const noexcept {
-    where_.core().report(
-        name_, std::make_exception_ptr(std::logic_error{fmt::format(
-                   "heddle: periodic {:?} was destroyed on {:?} in the middle of a run, which that executor cannot "
-                   "wait for without blocking; co_await its stop() first",
-                   name_.text(), executor::current().name())}));
+    const auto misuse = [this] {
+      return std::logic_error{
+          fmt::format("heddle: periodic {:?} was destroyed on {:?} in the middle of a run, which that executor cannot "
+                      "wait for without blocking; co_await its stop() first",
+                      name_.text(), executor::current().name())};
+    };
+    where_.core().report(name_, std::make_exception_ptr(insist(misuse)));
   }
 
   executor where_;

@@ -161,6 +161,7 @@ void pool_core::end_if_done() noexcept {
 std::vector<thread_handle> pool_core::take_threads() {
   const std::scoped_lock lock{mutex_};
   std::vector<thread_handle> taken;
+  taken.reserve(threads_.size());
   for (seat_thread& seat : threads_) {
     if (seat.thread.joinable()) taken.push_back(std::move(seat.thread));
   }

@@ -12,6 +12,8 @@
 #include <heddle/flow/result.hpp>
 #include <heddle/flow/scope.hpp>
 
+#include "core/process_wide.hpp"
+
 namespace heddle {
 
 class detail::pipeline_state : public list_link, public std::enable_shared_from_this<pipeline_state> {
@@ -43,10 +45,7 @@ class detail::pipeline_state : public list_link, public std::enable_shared_from_
     intrusive_list<pipeline_state> running;
   };
 
-  static shared_lists& registry() {
-    static auto* const lists = new shared_lists;
-    return *lists;
-  }
+  static shared_lists& registry() { return process_wide<shared_lists>(); }
 
   void set_listed(bool is_wanted) {
     const spin_lock::guard guard{registry().lock};

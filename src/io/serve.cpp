@@ -17,6 +17,7 @@
 #include <heddle/flow/result.hpp>
 #include <heddle/flow/when_any.hpp>
 
+#include "io/growing_pause.hpp"
 #include "io/socket_setup.hpp"
 
 namespace heddle {
@@ -28,18 +29,19 @@ class handler_set : pinned {
  public:
   explicit handler_set(const acceptor& source) noexcept : source_{source} {}
 
-  /// Takes `socket` and starts its handler, unless `where` refuses. The handler starts even if it is cancelled first.
+  /// Takes `socket` and starts its handler, unless `where` refuses or this throws. The handler starts even if it is
+  /// cancelled first.
   bool try_start(const executor& where, socket_pin& socket, label name) {
     auto added = std::make_unique<handler>(*this, socket.get()->pin());
     added->work = make_root([this, &socket = added->unstarted] { return source_.handle(std::move(socket)); }, name,
                             priority::normal);
     added->work->always_starts = true;
-    added->unstarted = std::move(socket);
+    added->unstarted = socket.get()->pin();
     if (!added->work->submit_to(where.core(), admission::unless_stopping)) {
-      socket = std::move(added->unstarted);
       added->work->is_result_taken = true;
       return false;
     }
+    socket = {};
     const std::lock_guard lock{mutex_};
     if (added->work->join.observe(*added)) {
       running_.push_back(*added.release());
@@ -111,18 +113,28 @@ using placement = std::function<executor(const socket_address&)>;
 
 task<> accept_all(acceptor& source, handler_set& handlers, const placement& place, const serve_options& options) {
   bool has_reported_refusal = false;
-  for (;;) {
-    co_await handler_set::fewer_than{handlers, options.max_connections};
-    socket_pin connection = co_await accept_connection(socket_state::of(source.listener()));
-    const executor where = place(connection.get()->subject());
-    if (handlers.try_start(where, connection, options.name)) continue;
+  socket_pin connection;  // Kept through a shortage of memory.
+  for (growing_pause pause;;) {
+    try {
+      co_await handler_set::fewer_than{handlers, options.max_connections};
+      if (connection.get() == nullptr) connection = co_await accept_connection(socket_state::of(source.listener()));
+      const executor where = place(connection.get()->subject());
+      if (handlers.try_start(where, connection, options.name)) {
+        pause = {};
+        continue;
+      }
 
-    if (!is_cancelled() && !std::exchange(has_reported_refusal, true)) {
-      report_error(std::make_exception_ptr(executor_stopped{
-          "serve: \"" + where.name() + "\" has stopped; its connections now run beside the listener"}));
+      if (!is_cancelled() && !std::exchange(has_reported_refusal, true)) {
+        report_error(std::make_exception_ptr(executor_stopped{
+            "serve: \"" + where.name() + "\" has stopped; its connections now run beside the listener"}));
+      }
+      if (handlers.try_start(executor::current(), connection, options.name)) continue;
+      co_await source.handle(std::move(connection));  // This executor is stopping too, so this task is being cancelled.
+      continue;
+    } catch (const std::bad_alloc&) {
+      if (pause.is_first()) report_error(std::current_exception());
     }
-    if (handlers.try_start(executor::current(), connection, options.name)) continue;
-    co_await source.handle(std::move(connection));  // This executor is stopping too, so this task is being cancelled.
+    co_await sleep_for(pause.next());
   }
 }
 
@@ -131,7 +143,11 @@ task<> drain(acceptor& source, handler_set& handlers, const serve_options& optio
   if (options.draining != nullptr) options.draining->set();
   if (options.drain_ends_reads) handlers.end_reads();
   if (options.drain_timeout.get() > clock::duration::zero()) {
-    co_await when_any(handler_set::fewer_than{handlers, 1}, sleep_for(options.drain_timeout));
+    try {
+      co_await when_any(handler_set::fewer_than{handlers, 1}, sleep_for(options.drain_timeout));
+    } catch (...) {  // The handlers borrow the set, so they must end all the same.
+      report_error(std::current_exception());
+    }
   }
   handlers.cancel();
   co_await handler_set::fewer_than{handlers, 1};

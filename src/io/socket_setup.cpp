@@ -3,9 +3,7 @@
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 
-#include <algorithm>
 #include <cerrno>
-#include <chrono>
 #include <exception>
 #include <memory>
 #include <utility>
@@ -13,23 +11,12 @@
 #include <heddle/core/failure.hpp>
 #include <heddle/core/sleep.hpp>
 
+#include "core/platform.hpp"
 #include "io/failure.hpp"
+#include "io/growing_pause.hpp"
 
 namespace heddle::detail {
 namespace {
-
-/// Pauses between attempts at something that the kernel gives no way to wait for.
-class growing_pause {
- public:
-  [[nodiscard]] bool is_first() const noexcept { return length_.count() == 0; }
-  time_span next() noexcept { return length_ = std::clamp(length_ * 2, shortest, longest); }
-
- private:
-  static constexpr std::chrono::milliseconds shortest{1};
-  static constexpr std::chrono::milliseconds longest{100};
-
-  std::chrono::milliseconds length_{0};
-};
 
 class [[nodiscard]] accept_operation final : public socket_operation {
  public:
@@ -38,7 +25,7 @@ class [[nodiscard]] accept_operation final : public socket_operation {
   socket_pin result() {
     throw_if_failed();
     peer_.size = message_.msg_namelen;
-    return socket_state::create(std::move(connection_), peer_.address());
+    return insist([this] { return socket_state::create(std::move(connection_), peer_.address()); });
   }
 
  private:
@@ -109,8 +96,10 @@ socket_pin open_bound_socket(int type, const socket_address& address, std::initi
   }
   checked_call(socket_calls::current().bind(socket.get(), address.native(), address.native_size()), "bind to", address);
   std::unique_ptr<socket_file> file;
-  if (address.family() == address_family::unix_domain && !address.host().starts_with('@')) {
-    file = std::make_unique<socket_file>(address.host());
+  if (address.family() == address_family::unix_domain) {
+    insist([&] {  // A file that was left behind would make the next bind fail.
+      if (!address.host().starts_with('@')) file = std::make_unique<socket_file>(address.host());
+    });
   }
   if (type == SOCK_STREAM) checked_call(socket_calls::current().listen(socket.get(), backlog), "listen on", address);
   address_buffer bound;

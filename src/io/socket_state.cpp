@@ -46,7 +46,7 @@ socket_state::socket_state(unique_descriptor descriptor, const socket_address& s
   reader_.descriptor = writer_.descriptor = descriptor_.get();
 }
 
-socket_pin socket_state::create(unique_descriptor descriptor, const socket_address& subject,
+socket_pin socket_state::create(unique_descriptor&& descriptor, const socket_address& subject,
                                 std::unique_ptr<socket_file> file) {
   return socket_pin{new socket_state{std::move(descriptor), subject, std::move(file)}};
 }

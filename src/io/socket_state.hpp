@@ -105,8 +105,9 @@ class socket_file {
 /// What the handle, the operations and the drivers of one socket share.
 class socket_state {
  public:
-  /// `subject` is the address that errors name: a connection's peer, else the socket's own.
-  static socket_pin create(unique_descriptor descriptor, const socket_address& subject,
+  /// `subject` is the address that errors name: a connection's peer, else the socket's own. If it throws, the caller
+  /// keeps the descriptor.
+  static socket_pin create(unique_descriptor&& descriptor, const socket_address& subject,
                            std::unique_ptr<socket_file> file = nullptr);
   static socket_state& of(const socket_handle& handle) { return handle.state(); }
 

@@ -1,4 +1,5 @@
 #include "core/observers.hpp"
+#include "core/process_wide.hpp"
 #include "core/task_record.hpp"
 #include "core/worker.hpp"
 #include "observe/task_walk.hpp"
@@ -52,15 +53,7 @@ std::string describe_layout() {
 }
 
 struct debugger_table {
-  static debugger_table& instance() {
-    static auto* const table = new debugger_table;
-    return *table;
-  }
-
-  debugger_table() {
-    hold_across_fork(lock);
-    heddle_debugger_layout = layout.c_str();
-  }
+  debugger_table() { heddle_debugger_layout = layout.c_str(); }
 
   std::string layout = describe_layout();
   spin_lock lock;
@@ -69,7 +62,7 @@ struct debugger_table {
 }  // namespace
 
 void debugger::add(const executor_core& owner, const task_list& list) {
-  const spin_lock::guard guard{debugger_table::instance().lock};
+  const spin_lock::guard guard{process_wide<debugger_table>().lock};
   for (const debugger_entry* entry = heddle_debugger_lists; entry != nullptr; entry = entry->next) {
     if (entry->roots == list.address_of_roots()) return;
   }
@@ -78,7 +71,7 @@ void debugger::add(const executor_core& owner, const task_list& list) {
 }
 
 void debugger::forget(const executor_core& owner) noexcept {
-  const spin_lock::guard guard{insist([]() -> spin_lock& { return debugger_table::instance().lock; })};
+  const spin_lock::guard guard{insist([]() -> spin_lock& { return process_wide<debugger_table>().lock; })};
   for (debugger_entry** link = &heddle_debugger_lists; *link != nullptr;) {
     if ((*link)->owner == &owner) {
       delete std::exchange(*link, (*link)->next);

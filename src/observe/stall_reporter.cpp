@@ -4,7 +4,7 @@
 #include <cstdio>
 #include <memory>
 
-#include "core/platform.hpp"
+#include "core/process_wide.hpp"
 #include "core/subscribers.hpp"
 #include "observe/backtrace.hpp"
 #include "observe/stall_advice.hpp"
@@ -20,14 +20,9 @@ constexpr std::size_t most_queued_reports = 1024;
 
 class stall_reporter {
  public:
-  static stall_reporter& instance() {
-    static auto* const reporter = new stall_reporter;
-    return *reporter;
-  }
-
   void submit(raw_stall found) {
     {
-      const spin_lock::guard guard{lock_};
+      const spin_lock::guard guard{lock};
       if (const std::uint32_t now = fork_generation.load(); std::exchange(generation_, now) != now) {
         // A child has no reporting thread, and what that thread was using may be half changed.
         queue_.clear();
@@ -53,11 +48,11 @@ class stall_reporter {
   }
 
   std::vector<stall> recent() {
-    const spin_lock::guard guard{lock_};
+    const spin_lock::guard guard{lock};
     return {recent_.begin(), recent_.end()};
   }
 
-  subscriber_list subscribers;
+  spin_lock lock;
 
  private:
   struct delivery_tools {
@@ -66,10 +61,8 @@ class stall_reporter {
     const delivery_tools* inherited = nullptr;
   };
 
-  stall_reporter() { hold_across_fork(lock_); }
-
   std::optional<raw_stall> take() noexcept {
-    const spin_lock::guard guard{lock_};
+    const spin_lock::guard guard{lock};
     is_delivering_ = !queue_.empty();
     if (!is_delivering_) return std::nullopt;
     raw_stall next = std::move(queue_.front());
@@ -93,28 +86,29 @@ class stall_reporter {
     for (const std::string& frame : report.frames) report.backtrace += frame + '\n';
     explain(report, found.system_call);
     {
-      const spin_lock::guard guard{lock_};
+      const spin_lock::guard guard{lock};
       recent_.push_back(report);
       if (recent_.size() > most_recent_stalls) recent_.pop_front();
     }
-    if (subscribers.notify(&report)) return;
+    if (subscribers_to<stall>().notify(&report)) return;
     static_cast<void>(std::fputs(tools_->ration.text_for(report, clock::now()).c_str(), stderr));
   }
 
-  delivery_tools* tools_ = new delivery_tools;  // For whoever set `is_delivering_`.
-
-  spin_lock lock_;
   std::uint32_t generation_ = fork_generation.load();
   bool is_delivering_ = false;
   std::deque<raw_stall> queue_;
   std::deque<stall> recent_;
+  delivery_tools* tools_ = new delivery_tools;  // For whoever set `is_delivering_`. Last, so that it cannot leak.
 };
 
 }  // namespace
 
-void prepare_stall_reports() { stall_reporter::instance(); }
+void prepare_stall_reports() {
+  process_wide<stall_reporter>();
+  subscribers_to<stall>();
+}
 
-void submit_stall(raw_stall found) { stall_reporter::instance().submit(std::move(found)); }
+void submit_stall(raw_stall found) { process_wide<stall_reporter>().submit(std::move(found)); }
 
 std::string stall_ration::text_for(const stall& report, clock::time_point now) {
   constexpr std::size_t most_printed = 5;
@@ -133,11 +127,11 @@ std::string stall_ration::text_for(const stall& report, clock::time_point now) {
 }
 
 subscription subscribe_to_stalls(std::unique_ptr<subscriber> callback) {
-  return stall_reporter::instance().subscribers.add(std::move(callback));
+  return subscribers_to<stall>().add(std::move(callback));
 }
 
 }  // namespace detail
 
-std::vector<stall> recent_stalls() { return detail::stall_reporter::instance().recent(); }
+std::vector<stall> recent_stalls() { return detail::process_wide<detail::stall_reporter>().recent(); }
 
 }  // namespace heddle

@@ -12,6 +12,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/observers.hpp"
+#include "core/process_wide.hpp"
 #include "observe/text.hpp"
 #include "observe/watched_threads.hpp"
 
@@ -48,13 +49,12 @@ constinit std::atomic<trace_ring*> shared_ring{nullptr};
 /// Apart from labels, so that a flood of handler names does not leave threads nameless.
 const char* lasting_name(std::string_view name) {
   struct name_set {
-    name_set() { hold_across_fork(lock); }
     spin_lock lock;
     std::set<std::string> names;
   };
-  static auto* const kept = new name_set;
-  const spin_lock::guard guard{kept->lock};
-  return kept->names.size() < label::max_interned ? kept->names.emplace(name).first->c_str() : "(overflow)";
+  auto& kept = process_wide<name_set>();
+  const spin_lock::guard guard{kept.lock};
+  return kept.names.size() < label::max_interned ? kept.names.emplace(name).first->c_str() : "(overflow)";
 }
 
 const char* name_of_this_thread() noexcept {

@@ -172,7 +172,7 @@ void watchdog::ensure_running() noexcept {
         watched_threads::instance();
         drowsiness.store(alert);
       },
-      [] { watcher{}.run(); });
+      [] { insist([] { return watcher{}; }).run(); });
 }
 
 }  // namespace detail

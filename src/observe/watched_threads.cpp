@@ -6,11 +6,6 @@
 
 namespace heddle::detail {
 
-watched_threads& watched_threads::instance() {
-  static auto* const threads = new watched_threads;
-  return *threads;
-}
-
 void watched_threads::forget_inherited() noexcept {
   if (const std::uint32_t now = fork_generation.load(); std::exchange(generation_, now) != now) threads_.clear();
 }

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "core/process_wide.hpp"
 #include "core/worker.hpp"
 #include "observe/stack_sample.hpp"
 
@@ -25,7 +26,7 @@ struct watched_thread {
 /// The threads of every loop and pool. While its lock is held none can end, so their stacks and recorders can be read.
 class watched_threads : pinned {
  public:
-  static watched_threads& instance();
+  static watched_threads& instance() { return process_wide<watched_threads>(); }
 
   template <class Visit>
   void for_each(Visit visit) {
@@ -42,7 +43,6 @@ class watched_threads : pinned {
   spin_lock lock;
 
  private:
-  watched_threads() { hold_across_fork(lock); }
   void forget_inherited() noexcept;
 
   std::uint32_t generation_ = fork_generation.load();

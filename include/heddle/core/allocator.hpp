@@ -74,9 +74,8 @@ struct block_allocated_object : block_allocated {
   using block_allocated::operator new;
   using block_allocated::operator delete;
   static void* operator new(std::size_t size, std::align_val_t alignment) { return ::operator new(size, alignment); }
-  static void operator delete(void* block, std::size_t /*size*/, std::align_val_t alignment) noexcept {
-    ::operator delete(block, alignment);
-  }
+  // With a size parameter, Clang would not call it when the constructor throws.
+  static void operator delete(void* block, std::align_val_t alignment) noexcept { ::operator delete(block, alignment); }
 };
 
 }  // namespace heddle::detail
