@@ -8,6 +8,10 @@ foreach(area IN LISTS areas)
   heddle_add_tests(heddle-${area}-tests ${sources})
 endforeach()
 add_subdirectory(faults)
+if(TARGET heddle::sim)
+  target_sources(heddle-random-tests PRIVATE random/simulated/simulated_test.cpp)
+  target_link_libraries(heddle-random-tests PRIVATE heddle::sim)
+endif()
 
 # Each program in compile_fail/ must be rejected with a message for each of its lines `// expect: REGEX`.
 file(GLOB rejected_programs CONFIGURE_DEPENDS compile_fail/*.cpp)
