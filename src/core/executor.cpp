@@ -57,7 +57,7 @@ bool submit(executor_core& core, const job_request& request) { return core.submi
 
 void* reserve_local(executor_core& core, job_function run, std::size_t size, label name, priority level) noexcept {
   worker* const here = worker::here();
-  if (here == nullptr || !here->has_own_queues_of(core) || !core.is_wide_open()) return nullptr;
+  if (here == nullptr || !here->has_own_queues_of(&core) || !core.is_wide_open()) return nullptr;
   return here->try_reserve(run, size, name, level);
 }
 

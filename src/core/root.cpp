@@ -24,7 +24,7 @@ bool root::submit_to(executor_core& target, admission terms) {
   home = &target;
   submitted_in = process_mark();
   worker* const here = worker::here();
-  const bool is_queued = here != nullptr && here->has_own_queues_of(target) && target.is_wide_open() &&
+  const bool is_queued = here != nullptr && here->has_own_queues_of(&target) && target.is_wide_open() &&
                          terms != admission::with_ticket && here->try_queue(*this, worker::start_job, true);
   return is_queued || submit_as_job(target, terms);
 }
@@ -61,7 +61,11 @@ void root::abandon() noexcept {
   if (submitted_in == 0) {
     destroy_work();
     destroy();
-  } else if (!join.abandon()) {
+    return;
+  }
+  const worker* const here = worker::here();
+  // Only the address of `home` is used: it may be gone, but then the root has ended.
+  if (!(here != nullptr && here->has_own_queues_of(home) ? join.abandon_at_home() : join.abandon())) {
     if (!join.has_ended()) abort_on_misuse("a join_handle was destroyed while a task or thread was waiting on it");
     destroy();
   }
@@ -181,7 +185,7 @@ bool child_run::start() {
     root_.follow(true);
   }
   root_.place(target, options_.near, options_.node);
-  root_wait::start();
+  root_.join.observe_from_start(*this);
   root_.submit_to(target, ticket_.use());
   return false;
 }

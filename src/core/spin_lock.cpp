@@ -4,6 +4,11 @@
 
 namespace heddle {
 
+void stand_back() noexcept {
+  constexpr int pauses = 64;
+  for (int i = 0; i < pauses; ++i) detail::relax();
+}
+
 void spin_lock::lock_contended() noexcept {
   detail::backoff pause;
   do {

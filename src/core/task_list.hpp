@@ -1,7 +1,7 @@
 #pragma once
 
+#include <heddle/core/biased_lock.hpp>
 #include <heddle/core/root.hpp>
-#include <heddle/core/spin_lock.hpp>
 
 namespace heddle::detail {
 
@@ -72,13 +72,13 @@ class task_list {
   template <class Fn>
   [[gnu::always_inline]] std::invoke_result_t<Fn&> locked(Fn fn) noexcept {
     if (!is_shared_) return fn();
-    const spin_lock::guard guard{lock_};
+    const biased_lock::brief held{lock_};
     return fn();
   }
 
   bool is_shared_;
   bool is_closed_ = false;
-  spin_lock lock_;
+  biased_lock lock_;
   intrusive_list<root> roots_;
 };
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <chrono>
 
+#include <heddle/core/asymmetric_fence.hpp>
+
 #include "core/platform.hpp"
 #include "core/slabs.hpp"
 
@@ -45,6 +47,7 @@ void beat(bool promise) noexcept { current_tick.store((now() | 1U) + (promise ? 
     if (ticks_left == 0 ? (seen & wants_ticks) != 0 : time >= tick_due) {
       if (ticks_left <= 1 && (seen & wants_ticks) != 0) {
         requests.fetch_and(~wants_ticks, std::memory_order_relaxed);
+        prepare_heavy_fences();
         ticks_left = ticks_per_request + 1;
       }
       beat(--ticks_left != 0);

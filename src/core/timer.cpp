@@ -29,9 +29,15 @@ delayed_call* delayed_call::schedule(executor_core& home, clock::time_point due,
 }
 
 bool delayed_call::cancel() noexcept {
-  if (home_->is_inherited() || !claim()) return false;
-  // No atomic operation follows the unlinking, so its cache misses overlap with whatever the caller does next.
-  timers_->disarm(*this);
+  if (home_->is_inherited()) return false;
+  if (!timers_->disarm(*this)) {
+    if (!was_taken_ || !claim()) return false;
+  } else if (state_.load(std::memory_order_acquire) == one_reference) {
+    // With no atomic operation, the cache misses of one cancellation overlap with those of the next.
+    state_.store(one_reference | claimed, std::memory_order_relaxed);
+  } else {
+    static_cast<void>(claim());
+  }
   destroy_callable();
   return true;
 }
@@ -58,6 +64,7 @@ void delayed_call::run() noexcept {
 
 void delayed_call::expire() noexcept {
   retain();
+  was_taken_ = true;
   auto run_call = [this] { run(); };
   job_request request = job_type<decltype(run_call)>::request(run_call, name_, level_, admission::unless_ended);
   request.due = ticks_of(deadline());
@@ -66,8 +73,9 @@ void delayed_call::expire() noexcept {
 }
 
 bool delayed_call::leaves_with(const executor_core& stopping) noexcept {
-  if (home_ == &stopping) retain();
-  return home_ == &stopping;
+  if (home_ != &stopping) return false;
+  retain();
+  return was_taken_ = true;
 }
 
 void delayed_call::discard() noexcept {

@@ -66,11 +66,6 @@ void waiter::result() const {
   if (is_orphaned_) detail::throw_misuse("what this task was waiting for was destroyed; it must outlive its waiters");
 }
 
-void stand_back() noexcept {
-  constexpr int pauses = 64;
-  for (int i = 0; i < pauses; ++i) detail::relax();
-}
-
 std::size_t wait_queue::access::count() const noexcept {
   std::size_t total = 0;
   queue_.waiters_.for_each([&](const waiter&) { ++total; });

@@ -15,6 +15,7 @@ namespace {
 
 constexpr std::int32_t awaits_between_readings = 512;
 constexpr unsigned deepest_dispatch = 64;
+constexpr std::uintptr_t stack_for_nested_tasks = 16 * 1024;
 
 /// A parent passes its cancellation on only once its worker lets it go, which a long run of its first arm delays. This
 /// fetches it from up to `reach` groups above a running fiber. None of those ancestors changes while it waits.
@@ -27,15 +28,15 @@ bool learn_of_cancellation(fiber& running, std::size_t reach) noexcept {
   return true;
 }
 
-[[gnu::noinline]] void make_room(work_deque<arm>& offers, std::size_t count) noexcept {
-  insist([&] { offers.reserve(count); });
-}
-
 fiber& fiber_in(void* payload) noexcept { return **static_cast<fiber**>(payload); }
 
 }  // namespace
 
 HEDDLE_FAST_THREAD_LOCAL runner* this_runner = nullptr;
+
+void fork_site::make_room(work_deque<arm>& deque, std::size_t count) noexcept {
+  insist([&] { deque.reserve(count); });
+}
 
 worker& worker::required() {
   if (this_runner == nullptr) throw_misuse("this thread belongs to no executor; call this from a task or a handler");
@@ -48,6 +49,7 @@ worker::attachment::attachment(worker& attached) noexcept {
     if (worker* const self = here()) self->own_queues_of_ = nullptr;
   });
   this_runner = &attached;
+  attached.stack_floor = stack_position() - stack_for_nested_tasks;
   attached.stats_.attach_thread();
   watchdog::watch(attached);
   insist([&] { debugger::add(attached.core_, *attached.parts_.tasks); });
@@ -85,7 +87,7 @@ void worker::resume(fiber& held, std::int64_t due) noexcept {
   worker* const self = here();
   if (held.context.load(std::memory_order_relaxed) != nullptr) [[unlikely]] {
     resume_in_context(held, due);
-  } else if (due != 0 || self == nullptr || !self->has_own_queues_of(*held.home) ||
+  } else if (due != 0 || self == nullptr || !self->has_own_queues_of(held.home) ||
              !self->try_queue(held, resume_job)) {
     schedule(held, resume_job, held.name, due);
   }
@@ -93,7 +95,7 @@ void worker::resume(fiber& held, std::int64_t due) noexcept {
 
 [[gnu::noinline]] void worker::schedule(fiber& held, job_function function, label name, std::int64_t due) noexcept {
   worker* const self = here();
-  if (self != nullptr && self->has_own_queues_of(*held.home)) {
+  if (self != nullptr && self->has_own_queues_of(held.home)) {
     ::new (insist([&] { return self->reserve(function, sizeof(fiber*), name, held.level, false, due); })) fiber*(&held);
   } else {
     held.home->schedule(held, function, name, due);
@@ -113,7 +115,7 @@ void worker::resume(fiber& held, std::int64_t due) noexcept {
   parts_.tasks->add(task);
   if (promise_base* frame = task.has_callable ? task.begin() : task.top) {
     step_into(*frame);
-    if (next != nullptr || pending != step::finish) {
+    if (next != nullptr || pending != step::finish || current != &task) {
       drive();
       return;
     }
@@ -127,15 +129,9 @@ void worker::drive() noexcept {
   while (true) {
     promise_base* frame = next;
     if (frame == nullptr) {
-      if (pending == step::finish) {
-        frame = finish_fiber();
-        if (frame == nullptr) return;
-      } else if (pending == step::fork) {
-        pending = step::finish;
-        frame = begin_group(static_cast<arm_group&>(*current->waiting));
-      } else {
-        return;
-      }
+      if (pending != step::finish) return;
+      frame = finish_fiber();
+      if (frame == nullptr) return;
     }
     if (!spend()) [[unlikely]] {
       frame = pause(frame);
@@ -217,27 +213,6 @@ void worker::let_go(fiber& held) noexcept {
   resume(held);
 }
 
-[[gnu::always_inline]] inline promise_base* worker::begin_group(arm_group& group) noexcept {
-  arm* const first = group.first_;
-  arm* const last = group.end_ - 1;
-  if (forks != nullptr && last != first) {
-    // Last first: this worker takes them back in order, and a thief starts from the far end.
-    work_deque<arm>& offers = forks->arms[index_of(current->level)];
-    const auto later = static_cast<std::size_t>(last - first);
-    if (!offers.has_room(later)) [[unlikely]] {
-      make_room(offers, later);
-    }
-    if (later == 1) {
-      forks->offer(offers, 1, [last](std::size_t) { return last; });
-    } else {
-      forks->offer(offers, later, [last](std::size_t i) { return last - i; });
-    }
-  }
-  current = first;
-  first->holds_parent = true;
-  return first->top;
-}
-
 [[gnu::always_inline]] inline promise_base* worker::finish_arm(arm& ended) noexcept {
   arm_group& group = *ended.group;
   fiber& parent = group.parent();
@@ -250,7 +225,7 @@ void worker::let_go(fiber& held) noexcept {
       return parent.top;
     }
     // Every group begun since has ended without a break, so the newest offer is the next arm, unless that was stolen.
-    if (forks == nullptr || forks->arms[index_of(ended.level)].pop() != nullptr) {
+    if (forks == nullptr || forks->arms[index_of(ended.level)].take_back()) {
       current = &ended + 1;
       current->holds_parent = true;
       return current->top;

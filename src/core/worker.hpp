@@ -9,6 +9,7 @@
 
 #include "core/executor_core.hpp"
 #include "core/local_queues.hpp"
+#include "core/lock_user_lease.hpp"
 #include "core/recorder.hpp"
 
 namespace heddle::detail {
@@ -35,6 +36,9 @@ class worker : public runner {
    public:
     explicit attachment(worker& attached) noexcept;
     ~attachment();
+
+   private:
+    lock_user_lease lock_user_;
   };
 
   [[nodiscard]] executor_core& core() const noexcept { return core_; }
@@ -76,7 +80,7 @@ class worker : public runner {
   /// False, without running `call`, if such runs are already nested too deeply.
   bool run_nested(label name, void (*call)(void*), void* argument) noexcept;
 
-  [[nodiscard]] bool has_own_queues_of(const executor_core& core) const noexcept { return own_queues_of_ == &core; }
+  [[nodiscard]] bool has_own_queues_of(const executor_core* core) const noexcept { return own_queues_of_ == core; }
 
   local_queues& own_queues() noexcept { return own_queues_; }
 
@@ -149,7 +153,6 @@ class worker : public runner {
   promise_base* pause(promise_base* frame) noexcept;
   static void let_go(fiber& held) noexcept;
 
-  promise_base* begin_group(arm_group& group) noexcept;
   promise_base* finish_arm(arm& ended) noexcept;
   void detach_groups(fiber& leaving) noexcept;
 

@@ -8,7 +8,7 @@ namespace heddle::detail {
 
 void loop_timers::insert(timer_entry& entry) noexcept {
   {
-    const spin_lock::guard guard{lock_};
+    const biased_lock::brief held{lock_};
     const clock::time_point due = wheel_.insert(entry);
     if (due >= next_due()) return;
     next_due_.store(due, std::memory_order_relaxed);
@@ -17,14 +17,14 @@ void loop_timers::insert(timer_entry& entry) noexcept {
 }
 
 bool loop_timers::disarm(timer_entry& entry) noexcept {
-  const spin_lock::guard guard{lock_};
+  const biased_lock::brief held{lock_};
   if (!entry.is_linked()) return false;
   entry.unlink();
   return true;
 }
 
 void loop_timers::advance(clock::time_point now) noexcept {
-  const spin_lock::guard guard{lock_};
+  const biased_lock::brief held{lock_};
   wheel_.advance(now);
   next_due_.store(wheel_.next_due(), std::memory_order_relaxed);
 }
@@ -32,7 +32,7 @@ void loop_timers::advance(clock::time_point now) noexcept {
 void loop_timers::discard_for(const executor_core& stopping) noexcept {
   std::vector<timer_entry*> leaving;
   {
-    const spin_lock::guard guard{lock_};
+    const biased_lock::brief held{lock_};
     wheel_.for_each([&](timer_entry& entry) {
       if (!entry.leaves_with(stopping)) return;
       entry.unlink();

@@ -2,7 +2,7 @@
 
 #include <atomic>
 
-#include <heddle/core/spin_lock.hpp>
+#include <heddle/core/biased_lock.hpp>
 
 #include "driver/inbox.hpp"
 #include "driver/timer_wheel.hpp"
@@ -30,7 +30,7 @@ class loop_timers final : public timer_service {
 
   const executor_core& owner_;
   inbox& alarm_;
-  spin_lock lock_;
+  biased_lock lock_;
   std::atomic<clock::time_point> next_due_{clock::time_point::max()};
   timer_wheel wheel_{clock::now()};
 };

@@ -97,20 +97,24 @@ bool pool_core::enqueue(const job_request& request, std::int64_t flags) {
     const auto seated = [this] { return std::max<std::size_t>(std::min(size(), seat_count_.load()), 1); };
     domain = domains_.size() == 1 ? 0 : places_.domain_of_thread(turn++ % seated());
   }
-  if (!domains_[domain].push(request, flags)) return false;
-  summon(domain);
-  domains_[domain].leave();
+  const std::atomic<std::uint32_t>* bell = nullptr;
+  if (!domains_[domain].push(request, flags, [&] { bell = choose_sleeper(domain); })) return false;
+  if (bell != nullptr) wake_sleepers(bell, 1);
   return true;
 }
 
 void pool_core::summon(std::size_t domain) noexcept {
+  if (const auto* const bell = choose_sleeper(domain)) wake_sleepers(bell, 1);
+}
+
+const std::atomic<std::uint32_t>* pool_core::choose_sleeper(std::size_t domain) noexcept {
   for (std::size_t left = domains_.size(); left != 0; --left) {
     idle_workers& idle = domains_[domain].idle;
     const idle_workers::answer found = idle.summon();
-    if (found == idle_workers::answer::wake_one) wake_sleepers(&idle.bell(), 1);
-    if (found != idle_workers::answer::all_busy) return;
+    if (found != idle_workers::answer::all_busy) return found == idle_workers::answer::wake_one ? &idle.bell() : nullptr;
     if (++domain == domains_.size()) domain = 0;
   }
+  return nullptr;
 }
 
 void pool_core::ring_all() noexcept {
@@ -152,7 +156,6 @@ void pool_core::end_if_done() noexcept {
     domain.lock().unlock();
   }
   if (!is_done) return;
-  for (const pool_domain& domain : domains_) domain.await_callers();
   has_ended_.store(true);
   ring_all();
   mark_ended();

@@ -66,6 +66,8 @@ class pool_core final : public executor_core {
   void describe(executor_stats& stats, stats_builder& figures) const override;
 
   void start_worker(std::size_t index);
+  /// All of `summon` but the waking: gives the bell to ring, if any.
+  const std::atomic<std::uint32_t>* choose_sleeper(std::size_t domain) noexcept;
   void ring_all() noexcept;
   void end_if_done() noexcept;
 

@@ -15,8 +15,9 @@ namespace heddle::detail {
 /// What the workers on one NUMA node share: the queue by which work comes from outside them, and their sleep.
 class pool_domain : pinned {
  public:
-  /// False once the domain is closed.
-  bool push(const job_request& request, std::int64_t flags) {
+  /// False once the domain is closed. Calls `on_queued` under the lock, which the pool needs in order to end: after
+  /// that the job may have run, and the pool be gone.
+  bool push(const job_request& request, std::int64_t flags, auto on_queued) {
     boxed_job* const box = boxed_job::make(request.size);
     const spin_lock::guard guard{lock_};
     if (is_closed_) {
@@ -25,13 +26,9 @@ class pool_domain : pinned {
     }
     place_job(&box->header, request, posts_.note(request.name, request.starts_task, request.due) + flags);
     add(*box, index_of(request.level));
-    // Under the lock, which the pool needs in order to end: the job may run, and its owner be gone, at any moment.
-    callers_.fetch_add(1, std::memory_order_relaxed);
+    on_queued();
     return true;
   }
-
-  /// Follows each `push` that succeeded, once the caller has summoned a worker and is done with the pool.
-  void leave() noexcept { callers_.fetch_sub(1, std::memory_order_release); }
 
   /// Takes a job that was already counted, from a worker that is retiring.
   void take_over(boxed_job& box, std::size_t level) noexcept {
@@ -57,9 +54,6 @@ class pool_domain : pinned {
   spin_lock& lock() noexcept { return lock_; }
   /// Under `lock`.
   void close() noexcept { is_closed_ = true; }
-  void await_callers() const noexcept {
-    for (backoff pause; callers_.load(std::memory_order_acquire) != 0;) pause.wait();
-  }
 
   alignas(cache_line) idle_workers idle;
 
@@ -72,7 +66,6 @@ class pool_domain : pinned {
   alignas(cache_line) std::atomic<unsigned> occupied_{0};
   alignas(cache_line) spin_lock lock_;
   bool is_closed_ = false;
-  std::atomic<std::uint32_t> callers_{0};
   boxed_jobs jobs_;
   post_log posts_{row_table::use::posting};
 };

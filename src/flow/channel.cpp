@@ -1,7 +1,6 @@
 #include <heddle/flow/channel.hpp>
 
 #include <algorithm>
-#include <bit>
 
 #include "flow/counts.hpp"
 
@@ -24,34 +23,34 @@ void require_batch_size(std::size_t limit) {
   if (limit == 0) throw std::invalid_argument{"heddle: a batch needs a size of at least 1"};
 }
 
-item_ring::~item_ring() {
-  while (size() != 0) type_.destroy(pop(type_.size));
-  ::operator delete(memory_, type_.alignment);
-}
-
-void item_ring::reserve(std::size_t count) {
-  if (count <= slots_) return;
-  item_ring larger{type_};
-  larger.slots_ = std::bit_ceil(count);
-  larger.memory_ = static_cast<std::byte*>(::operator new(larger.slots_ * type_.size, type_.alignment));
-  for (std::size_t position = head_; position != tail_; ++position) {
-    type_.move_to(larger.push(type_.size), at(position, type_.size));
-  }
-  swap(larger);
-}
-
-void item_ring::swap(item_ring& other) noexcept {
-  std::swap(head_, other.head_);
-  std::swap(tail_, other.tail_);
-  std::swap(slots_, other.slots_);
-  std::swap(memory_, other.memory_);
-}
-
 channel_state::channel_state(const item_type& type, std::size_t capacity, label name)
-    : capacity_{checked_capacity(capacity)}, ring_{type}, waiters_{name} {}
+    : ring_{type}, capacity_{checked_capacity(capacity)}, waiters_{name} {}
+
+channel_state::exclusive::exclusive(channel_state& channel) noexcept : access{channel.waiters_}, channel_{channel} {
+  channel_.send_lock_.lock();
+}
+
+channel_state::exclusive::~exclusive() {
+  channel_.ring_.allow(has_waiters() ? 0 : channel_.room());
+  channel_.send_lock_.unlock();
+}
+
+bool channel_state::pause_in_stream(channel_side side) noexcept {
+  constexpr std::uint32_t shortest_run = 32;
+  const bool is_sending = side == channel_side::sending;
+  const auto passed = static_cast<std::uint32_t>(is_sending ? ring_.pushed() : ring_.popped());
+  std::atomic<std::uint32_t>& paused_at = paused_at_[is_sending ? 0 : 1];
+  const bool is_streaming = passed - paused_at.load(std::memory_order_relaxed) >= shortest_run;
+  paused_at.store(passed, std::memory_order_relaxed);
+  if (!is_streaming || (is_sending ? waiters_.was_last_used_here() : send_lock_.was_last_used_by(this_lock_user))) {
+    return false;
+  }
+  stand_back();
+  return true;
+}
 
 bool channel_state::send(channel_waiter& self, void* item, bool may_wait) {
-  wait_queue::access waiters{waiters_};
+  exclusive waiters{*this};
   self.item = item;
   self.is_done = false;
   if (is_closed_) return true;
@@ -62,8 +61,7 @@ bool channel_state::send(channel_waiter& self, void* item, bool may_wait) {
   }
   if (ring_.size() < capacity_) {
     ring_.reserve(std::max(ring_.size() + 1, std::min(capacity_, fewest_slots)));
-    note_room();
-    type.move_to(ring_.push(type.size), self.item);
+    ring_.push(self.item);
     return self.is_done = true;
   }
   if (may_wait) waiters.enqueue(self);
@@ -71,13 +69,11 @@ bool channel_state::send(channel_waiter& self, void* item, bool may_wait) {
 }
 
 bool channel_state::receive(channel_waiter& self, void* place, bool may_wait) noexcept {
-  wait_queue::access waiters{waiters_};
+  exclusive waiters{*this};
   self.item = place;
   const item_type& type = ring_.type();
   if (ring_.size() != 0) {
-    void* const first = ring_.pop(type.size);
-    type.move_to(self.item, first);
-    type.destroy(first);
+    ring_.pop(self.item);
     admit_senders(waiters);
     return self.is_done = true;
   }
@@ -90,34 +86,32 @@ bool channel_state::receive(channel_waiter& self, void* place, bool may_wait) no
   return false;
 }
 
-void channel_state::admit_senders(wait_queue::access& waiters) noexcept {
-  while (ring_.size() < ready_room_) {
+void channel_state::admit_senders(exclusive& waiters) noexcept {
+  while (ring_.size() < room()) {
     const channel_waiter* const sender = wake_next_of(waiters, channel_side::sending);
     if (sender == nullptr) return;
-    ring_.type().move_to(ring_.push(ring_.type().size), sender->item);
+    ring_.push(sender->item);
   }
 }
 
-void channel_state::note_room() noexcept { ready_room_ = is_closed_ ? 0 : std::min(capacity_, ring_.slots()); }
+std::size_t channel_state::room() const noexcept { return is_closed_ ? 0 : std::min(capacity_, ring_.slots()); }
 
 void channel_state::set_capacity(std::size_t capacity) {
   checked_capacity(capacity);
-  wait_queue::access waiters{waiters_};
+  exclusive waiters{*this};
   // Memory for every waiting sender comes first, since admitting them must not fail halfway.
   ring_.reserve(std::min(capacity, ring_.size() + waiters.count()));
   capacity_ = capacity;
-  note_room();
   admit_senders(waiters);
 }
 
 void channel_state::close() noexcept {
-  wait_queue::access waiters{waiters_};
+  exclusive waiters{*this};
   close(waiters);
 }
 
-void channel_state::close(wait_queue::access& waiters) noexcept {
+void channel_state::close(exclusive& waiters) noexcept {
   is_closed_ = true;
-  note_room();
   waiters.wake_all();
 }
 
@@ -127,7 +121,7 @@ bool channel_state::is_closed() noexcept {
 }
 
 std::size_t channel_state::size() noexcept {
-  const wait_queue::access waiters{waiters_};
+  const exclusive waiters{*this};
   return ring_.size();
 }
 
@@ -144,7 +138,7 @@ void channel_state::add_end(channel_side side) noexcept {
 void channel_state::drop_end(channel_side side) noexcept {
   item_ring unreceived{ring_.type()};  // Destroyed last and unlocked: its items may hold ends of this very channel.
   {
-    wait_queue::access waiters{waiters_};
+    exclusive waiters{*this};
     if (--(side == channel_side::sending ? senders_ : receivers_) != 0) return;
     if (side == channel_side::receiving) ring_.swap(unreceived);
     close(waiters);

@@ -40,10 +40,12 @@ class mutex::turn final : public waiter {
     has_tried = std::exchange(is_roused, false);
     if (has_tried) mutex_.roused_.reset();
     level = this_task::effective_priority();
-    holds = mutex_.roused_ && *mutex_.roused_ <= level ? mutex_.word_.try_lock() : mutex_.word_.lock_or_flag();
+    holds = mutex_.word() == state::free;
     if (holds) {
-      mutex_.word_.set_flag(waiters.has_waiters());
+      mutex_.set_word(waiters.has_waiters() ? state::flagged : state::locked);
       mutex_.holder_ = task;
+    } else if (!mutex_.roused_ || *mutex_.roused_ > level) {
+      mutex_.set_word(state::flagged);
     }
     mutex_.update_loan();
     return holds;
@@ -85,9 +87,9 @@ task<> mutex::take_slowly() {
 bool mutex::spin() noexcept {
   constexpr int rounds = 2;
   for (int round = 0; round < rounds; ++round) {
-    if (word_.is_flagged() || holding_thread_.load(std::memory_order_relaxed) == this_task::thread()) return false;
+    if (word() == state::flagged || holding_thread_.load(std::memory_order_relaxed) == this_task::thread()) return false;
     stand_back();
-    if (word_.is_free() && try_take()) return true;
+    if (try_take()) return true;
   }
   return false;
 }
@@ -111,19 +113,19 @@ void mutex::unlock_slowly() noexcept {
   }
   if (next != nullptr && next->holds) {
     holder_ = next->task;
-    word_.set_flag(waiters.has_waiters());
+    set_word(waiters.has_waiters() ? state::flagged : state::locked);
   } else {
     if (next != nullptr) roused_ = next->level;
-    word_.unlock();
+    set_word(state::free);
   }
   update_loan();
 }
 
-void mutex::update_loan() noexcept { loan_.lend(holder_, word_.is_flagged() ? census_.highest() : priority::low); }
+void mutex::update_loan() noexcept { loan_.lend(holder_, word() == state::flagged ? census_.highest() : priority::low); }
 
 std::uint64_t mutex::holder() noexcept {
   const wait_queue::access waiters{waiters_};
-  return word_.is_free() ? 0 : holder_.id();
+  return word() == state::free ? 0 : holder_.id();
 }
 
 }  // namespace heddle

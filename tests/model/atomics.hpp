@@ -27,7 +27,7 @@ inline rl::debug_info place(const site& where = site::current()) {
   return {where.function_name(), where.file_name(), where.line()};
 }
 
-enum class access : std::uint8_t { load, store, update };
+enum class access : std::uint8_t { load, store, update, fence };
 
 /// A fault put in on purpose: one function's accesses of one kind are ordered one step more weakly than it asks.
 struct weakening {
@@ -50,6 +50,8 @@ inline rl::memory_order granted(rl::memory_order asked, access kind, const site&
 }  // namespace heddle::model
 
 namespace heddle::detail {
+
+inline constexpr bool is_model_checked = true;
 
 inline constexpr auto relaxed = rl::mo_relaxed;
 inline constexpr auto acquire = rl::mo_acquire;

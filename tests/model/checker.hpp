@@ -21,6 +21,14 @@ class scenario {
   virtual void verify() = 0;
 };
 
+inline bool are_light_fences_allowed = false;
+
+/// Lives for a test that needs them. Relacy's heavy fence orders everything, which would hide other faults.
+struct with_light_fences {
+  with_light_fences() { are_light_fences_allowed = true; }
+  ~with_light_fences() { are_light_fences_allowed = false; }
+};
+
 /// Fails the execution unless `holds`.
 inline void require(bool holds, const char* rule, site where = site::current()) {
   if (!holds) rl::ctx().fail_test(rule, rl::test_result_user_assert_failed, place(where));

@@ -1,6 +1,7 @@
 #include <array>
 #include <memory>
 
+#include <heddle/core/biased_lock.hpp>
 #include <heddle/core/spin_lock.hpp>
 #include <heddle/core/wait_queue.hpp>
 
@@ -45,6 +46,52 @@ TEST(spin_lock, the_last_holder_may_destroy_it) { EXPECT_TRUE(holds<last_holder_
 TEST(spin_lock, weaker_orders_are_caught) {
   EXPECT_TRUE(breaks_with_weaker<counting_under_lock>(access::update, "spin_lock::lock("));
   EXPECT_TRUE(breaks_with_weaker<counting_under_lock>(access::store, "spin_lock::unlock("));
+}
+
+/// Each thread is the favourite after one visit, and has one more that may or may not profit from that.
+class changing_favourites final : public scenario {
+  using biased_lock = detail::biased_lock;
+
+  struct guarded {
+    biased_lock lock;
+    plain visits;
+  };
+
+  void run_thread(unsigned index) override {
+    bool is_last = false;
+    const auto visit = [&] {
+      rl::ctx().sched();
+      shared_->visits.increment();
+      is_last = shared_->visits.get() == 5;
+    };
+    if (index == users_.size()) {
+      shared_->lock.lock(nullptr);
+      visit();
+      shared_->lock.unlock();
+    } else {
+      for (int round = 0; round < 2; ++round) {
+        const biased_lock::brief held{shared_->lock, biased_lock::contention::spin, &users_.at(index)};
+        visit();
+      }
+    }
+    if (is_last) shared_.reset();
+  }
+  void verify() override { require(shared_ == nullptr, "no update is lost"); }
+
+  std::array<detail::lock_user, 2> users_;
+  std::unique_ptr<guarded> shared_ = std::make_unique<guarded>();
+};
+
+TEST(biased_lock, excludes_a_favourite_and_the_last_holder_may_destroy_it) {
+  const with_light_fences allowed;
+  EXPECT_TRUE(holds<changing_favourites>());
+}
+
+TEST(biased_lock, weaker_orders_are_caught) {
+  const with_light_fences allowed;
+  EXPECT_TRUE(breaks_with_weaker<changing_favourites>(access::fence, "heavy_fence("));
+  EXPECT_TRUE(breaks_with_weaker<changing_favourites>(access::store, "::~brief("));
+  EXPECT_TRUE(breaks_with_weaker<changing_favourites>(access::load, "dismiss_favourite_unless("));
 }
 
 /// Two waiters are cancelled while a third thread hands one a result and then destroys their queue.

@@ -73,6 +73,18 @@ struct forks_taken_back final : shared_deque {
   void rob() override { steal(); }
 };
 
+/// The owner's first pop lets it leave out its fences.
+struct thieves_disturb_the_owner final : shared_deque {
+  thieves_disturb_the_owner() { push(3); }
+  void own() override {
+    pop();
+    pop();
+    push(2);
+    pop();
+  }
+  void rob() override { steal(); }
+};
+
 struct growing_under_theft final : shared_deque {
   void own() override {
     push(2);
@@ -112,6 +124,12 @@ struct enough_for_both_thieves final : shared_deque {
 
 TEST(work_deque, each_item_goes_to_the_owner_or_to_one_thief) { EXPECT_TRUE(holds<forks_taken_back>()); }
 
+TEST(work_deque, an_owner_that_leaves_out_its_fences_shares_no_item) {
+  const with_light_fences allowed;
+  EXPECT_TRUE(holds<thieves_disturb_the_owner>());
+  EXPECT_TRUE(breaks_with_weaker<thieves_disturb_the_owner>(access::fence, "heavy_fence("));
+}
+
 TEST(work_deque, nothing_is_lost_while_it_wraps_and_grows) { EXPECT_TRUE(holds<growing_under_theft>()); }
 
 TEST(work_deque, batches_never_overlap) { EXPECT_TRUE(holds<batches_from_a_queue>()); }
@@ -121,8 +139,8 @@ TEST(work_deque, nobody_finds_it_empty_while_it_is_not) { EXPECT_TRUE(holds<enou
 TEST(work_deque, batches_from_a_deque_that_is_popped_are_caught) { EXPECT_FALSE(holds<batches_against_pops>()); }
 
 TEST(work_deque, weaker_orders_between_pop_and_steal_are_caught) {
-  EXPECT_TRUE(breaks_with_weaker<forks_taken_back>(access::store, "::pop("));
-  EXPECT_TRUE(breaks_with_weaker<forks_taken_back>(access::load, "::pop("));
+  EXPECT_TRUE(breaks_with_weaker<forks_taken_back>(access::store, "::race_for("));
+  EXPECT_TRUE(breaks_with_weaker<forks_taken_back>(access::load, "::race_for("));
   EXPECT_TRUE(breaks_with_weaker<forks_taken_back>(access::load, "::steal("));
   EXPECT_TRUE(breaks_with_weaker<forks_taken_back>(access::update, "::steal("));
 }

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <span>
 
+#include <heddle/core/fork_site.hpp>
 #include <heddle/core/operation.hpp>
 
 namespace heddle::detail {
@@ -12,8 +13,8 @@ namespace heddle::detail {
 /// One child of an `arm_group`.
 struct arm : fiber {
   arm() = default;
-  arm(const fiber& parent, arm_group& siblings, promise_base& frame, outcome_base& destination) noexcept
-      : fiber{parent, siblings, frame}, result{&destination} {}
+  arm(const inheritance& given, arm_group& siblings, promise_base& frame, outcome_base& destination) noexcept
+      : fiber{given, siblings, frame}, result{&destination} {}
 
   outcome_base* result = nullptr;
 };
@@ -32,20 +33,50 @@ class arm_group final : public operation, pinned {
     any,  ///< Whichever ends first cancels the rest.
   };
 
-  /// `arms` is only storage: `load` makes each.
-  arm_group(std::span<arm> arms, policy ending_policy) noexcept
-      : first_{arms.data()}, end_{arms.data() + arms.size()}, unfinished_{arms.size()}, policy_{ending_policy} {}
-
-  template <class Task, class Outcome>
-  void load(arm& slot, const fiber& parent, Task& child, Outcome& result) {
-    ::new (&slot) arm{parent, *this, child.launch(result), result};
+  /// `arms` is only storage: `load` makes each. `parent` is the running fiber.
+  arm_group(fiber& parent, std::span<arm> arms, policy ending_policy) noexcept
+      : first_{arms.data()}, end_{arms.data() + arms.size()}, unfinished_{arms.size()}, policy_{ending_policy} {
+    bind(parent);
   }
 
-  /// Suspends the running task until every arm has ended. There is at least one, and all are loaded.
-  void fork(runner& here, promise_base& frame) noexcept {
-    bind(*here.current);
-    here.current->waiting = this;
-    here.suspend(frame, step::fork);
+  /// Takes over the frame of a task that has not started. `result` is an `outcome` of that task's type.
+  [[gnu::always_inline]] void load(arm& slot, const fiber::inheritance& given, promise_base& frame,
+                                   outcome_base& result) noexcept {
+    frame.result = &result;
+    ::new (&slot) arm{given, *this, frame, result};
+  }
+
+  /// Runs the arms, of which there is at least one. False if all have ended with a value; otherwise the parent must
+  /// suspend, and the worker goes on from where this stopped. The arguments repeat what the group knows, for the
+  /// compiler's sake.
+  template <policy Policy>
+  [[gnu::always_inline]] bool fork(promise_base& frame, std::span<arm> arms) noexcept {
+    runner& here = *this_runner;
+    fiber& self = *here.current;
+    self.top = &frame;
+    self.waiting = this;
+    work_deque<arm>* const offers = arms.size() > 1 ? offer_later(here, self.level, arms) : nullptr;
+    const bool has_stack = here.has_stack();
+    for (arm* running = arms.data();; ++running) {
+      running->holds_parent = true;
+      here.current = running;
+      // A pair counts as one await.
+      if (!has_stack || ((running == arms.data() || arms.size() > 2) && !here.spend())) [[unlikely]] {
+        here.next = running->top;
+        return true;
+      }
+      running->top->handle().resume();
+      if (Policy == policy::any || !running->result->has_value()) [[unlikely]] {
+        return true;
+      }
+      if (running == &arms.back()) break;
+      // If the next arm was stolen the deque is empty, and the worker finds the same.
+      if (offers != nullptr && !offers->take_back()) [[unlikely]] {
+        return true;
+      }
+    }
+    here.current = &self;
+    return false;
   }
 
   /// Throws the first failure, if there was one.
@@ -63,6 +94,18 @@ class arm_group final : public operation, pinned {
 
  private:
   friend class worker;
+
+  /// Last first: this worker takes them back in order, and a thief starts from the far end. Null except on a pool.
+  [[gnu::always_inline]] static work_deque<arm>* offer_later(runner& here, priority level, std::span<arm> arms) noexcept {
+    fork_site* const site = here.forks;
+    if (site == nullptr) return nullptr;
+    work_deque<arm>& offers = site->arms[index_of(level)];
+    if (!offers.has_room(arms.size() - 1)) [[unlikely]] {
+      fork_site::make_room(offers, arms.size() - 1);
+    }
+    site->offer(offers, arms.size() - 1, [last = &arms.back()](std::size_t i) { return last - i; });
+    return &offers;
+  }
 
   bool withdraw() noexcept override;
   void inspect(wait_inspector& dump) const noexcept override { dump.awaits_arms(*this); }

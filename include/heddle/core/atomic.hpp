@@ -12,6 +12,9 @@ namespace heddle::detail {
 template <class T>
 using atomic = std::atomic<T>;
 
+/// A model checker shrinks thresholds, so that a few steps cross them.
+inline constexpr bool is_model_checked = false;
+
 inline constexpr auto relaxed = std::memory_order_relaxed;
 inline constexpr auto acquire = std::memory_order_acquire;
 inline constexpr auto release = std::memory_order_release;

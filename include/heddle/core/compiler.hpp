@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+
 #if __cplusplus < 202002L
 #error "Heddle needs C++20: compile with -std=c++20 or later."
 #elif defined(__clang__)
@@ -18,6 +20,11 @@ namespace heddle::detail {
 /// Lets a `static_assert` fire only when its template is used.
 template <class...>
 inline constexpr bool never = false;
+
+/// Falls as calls nest. The address of a variable would not do: sanitizers move those off the stack.
+[[gnu::always_inline]] inline std::uintptr_t stack_position() noexcept {
+  return reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0));
+}
 
 /// A base for types whose address others keep.
 struct pinned {

@@ -24,16 +24,28 @@ struct promise_base;
 /// It is a `root` or an `arm`. `fiber_state` says who may touch it.
 struct fiber : pinned {
   fiber() = default;
-  /// An arm, with what it inherits.
-  fiber(const fiber& parent, arm_group& siblings, promise_base& frame) noexcept
-      : home{parent.home},
-        name{parent.name},
+
+  /// What an arm takes over from its parent. Read once for all of them.
+  struct inheritance {
+    executor_core* home;
+    label name;
+    task_context* context;
+    priority level;
+    std::uint8_t domain;
+    bool in_cleanup;
+  };
+  [[nodiscard]] inheritance for_arms() const noexcept {
+    return {home, name, context.load(std::memory_order_relaxed), level, domain, in_cleanup};
+  }
+  fiber(const inheritance& given, arm_group& siblings, promise_base& frame) noexcept
+      : home{given.home},
+        name{given.name},
         top{&frame},
         group{&siblings},
-        context{parent.context.load(std::memory_order_relaxed)},
-        level{parent.level},
-        in_cleanup{parent.in_cleanup},
-        domain{parent.domain} {}
+        context{given.context},
+        level{given.level},
+        domain{given.domain},
+        in_cleanup{given.in_cleanup} {}
 
   /// Cancellation as the running code sees it. Holder only.
   [[nodiscard]] bool is_cancelled() const noexcept { return state.is_cancel_requested() && !shielded; }
@@ -68,13 +80,13 @@ struct fiber : pinned {
   /// Usually null. `task_context` says who may touch it.
   std::atomic<task_context*> context{nullptr};
   priority level = priority::normal;
+  std::uint8_t domain = any_domain;  ///< On a pool, the NUMA node whose workers should run it.
   bool in_cleanup = false;  ///< It or an ancestor is shielded, so its executor takes its work even while stopping.
   bool shielded = false;
   bool holds_parent = false;  ///< An arm that has run without a break since its group began.
   bool interrupted = false;   ///< The last operation ended by cancellation.
   static constexpr std::uint8_t grace = 16;
   std::uint8_t grace_used = 0;
-  std::uint8_t domain = any_domain;  ///< On a pool, the NUMA node whose workers should run it.
   fiber_state state;
 };
 

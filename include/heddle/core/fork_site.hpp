@@ -40,6 +40,9 @@ class fork_site : pinned {
     }
   }
 
+  /// Waits for memory if it must.
+  static void make_room(work_deque<arm>& deque, std::size_t count) noexcept;
+
   /// Returns when a call that was stolen has ended. Meanwhile it helps the thief.
   virtual void await_stolen(offered_call& call) noexcept = 0;
   [[nodiscard]] virtual std::size_t worker_count() const noexcept = 0;

@@ -43,7 +43,7 @@ class [[nodiscard("a generator does nothing until next() is awaited")]] generato
      public:
       explicit run(generator& source) noexcept : source_{source} {}
 
-      void suspend(detail::promise_base& caller) {
+      bool suspend(detail::promise_base& caller) {
         detail::throw_if_cancelled();
         if (source_.is_unfinished_) {
           detail::throw_misuse("this generator is running for another task, or was ended by an error or cancellation");
@@ -52,11 +52,11 @@ class [[nodiscard("a generator does nothing until next() is awaited")]] generato
         if (frame_ == nullptr) {
           step_.set();
           detail::this_runner->next = &caller;
-          return;
+          return true;
         }
         source_.is_unfinished_ = true;
         frame_->result = &step_;
-        detail::task_run{{}, frame_}.suspend(caller);
+        return detail::task_run{{}, frame_}.suspend(caller);
       }
 
       // A frame that did not yield has destroyed itself.

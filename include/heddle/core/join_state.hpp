@@ -42,10 +42,16 @@ class join_state {
 
   /// False if the root has ended.
   [[nodiscard]] bool observe(root_observer& observer) noexcept { return replace(running, word_of(observer)); }
+  /// Only before the root is submitted.
+  void observe_from_start(root_observer& observer) noexcept { word_.store(word_of(observer), relaxed); }
   [[nodiscard]] bool unobserve(root_observer& observer) noexcept { return replace(word_of(observer), running); }
 
   /// False if the root has ended (rule 3). No observer may be set.
-  [[nodiscard]] bool abandon() noexcept { return replace(running, abandoned); }
+  [[nodiscard]] bool abandon() noexcept { return !has_ended() && replace(running, abandoned); }
+  /// `abandon`, on the only thread that can call `end`.
+  [[nodiscard]] bool abandon_at_home() noexcept {
+    return word_.load(acquire) == running && (word_.store(abandoned, relaxed), true);
+  }
 
   [[nodiscard]] ending end() noexcept {
     std::uintptr_t seen = word_.load(acquire);

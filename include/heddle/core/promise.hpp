@@ -25,7 +25,7 @@ struct promise_base : block_allocated {
   }
 
   template <class Awaited>
-  auto await_transform(Awaited&& awaited, std::source_location where = std::source_location::current()) {
+  [[gnu::always_inline]] auto await_transform(Awaited&& awaited, std::source_location where = std::source_location::current()) {
     site = where;
     return awaiter_for<std::remove_cvref_t<Awaited>>::get(std::forward<Awaited>(awaited));
   }
@@ -59,14 +59,14 @@ struct promise_returning<void> : promise_base {
   void return_void() noexcept { result->state = ending::value; }
 };
 
-/// A base for awaiters: `Derived::suspend` receives the awaiting task's promise.
+/// A base for awaiters: `Derived::suspend` receives the awaiting task's promise, and may return false to go on.
 template <class Derived>
 struct task_awaiter {
   bool await_ready() noexcept { return false; }
 
   template <class Promise>
-  void await_suspend(std::coroutine_handle<Promise> frame) {
-    static_cast<Derived*>(this)->suspend(frame.promise());
+  [[gnu::always_inline]] auto await_suspend(std::coroutine_handle<Promise> frame) {
+    return static_cast<Derived*>(this)->suspend(frame.promise());
   }
 };
 
@@ -76,8 +76,8 @@ concept has_own_awaiter = requires { typename Awaited::heddle_awaitable; };
 
 template <has_own_awaiter Awaited>
 struct awaiter_for<Awaited> {
-  static auto get(Awaited& awaited) { return awaited.awaiter(); }
-  static auto get(Awaited&& awaited) { return awaited.awaiter(); }
+  [[gnu::always_inline]] static auto get(Awaited& awaited) { return awaited.awaiter(); }
+  [[gnu::always_inline]] static auto get(Awaited&& awaited) { return awaited.awaiter(); }
 };
 
 /// Awaiting this ends the task with the error or cancellation in `cause`, without the cost of a throw.

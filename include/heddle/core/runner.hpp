@@ -14,18 +14,20 @@ class fork_site;
 extern std::atomic<std::uint32_t> current_tick;
 
 /// Why the running coroutine returned to its worker without naming a next one.
-enum class step : std::uint8_t { finish, wait, yield, fork };
+enum class step : std::uint8_t { finish, wait, yield };
 
 /// The part of a worker thread that coroutines talk to.
 ///
-/// A coroutine never resumes another, and never publishes itself: it writes what should happen next here and returns
-/// to the worker. So the stack is one frame deep in every build, and no other thread sees a frame before its code has
-/// left the processor.
+/// A coroutine never publishes itself: it writes what should happen next here and returns to the worker, so no other
+/// thread sees a frame before its code has left the processor. It may call a child directly, down to `stack_floor`. If
+/// the child then returns without having ended, so does each of its callers, and the worker goes on from there.
 struct runner : pinned {
   /// Accounts for one await. False when the worker should look at the clock before the task goes on.
   [[nodiscard]] bool spend() noexcept {
     return --budget >= 0 && tick_seen == current_tick.load(std::memory_order_relaxed);
   }
+
+  [[nodiscard, gnu::always_inline]] bool has_stack() const noexcept { return stack_position() > stack_floor; }
 
   void suspend(promise_base& frame, step reason) noexcept {
     current->top = &frame;
@@ -45,6 +47,7 @@ struct runner : pinned {
   fiber* joining = nullptr;  ///< While a call stolen from a `join` runs: the fiber that waits in that `join`.
   promise_base* next = nullptr;
   fork_site* forks = nullptr;  ///< Null except on a pool.
+  std::uintptr_t stack_floor = 0;
   std::int32_t budget = 0;
   std::uint32_t tick_seen = 0;
   step pending = step::finish;

@@ -5,6 +5,10 @@
 
 namespace heddle {
 
+/// Spins for a microsecond or two, without touching memory: long enough for a thread on another core to do a run of
+/// operations while the cache lines stay with it.
+void stand_back() noexcept;
+
 /// A lock for a few instructions' worth of work. A waiter spins, then yields, then sleeps, so a holder that was
 /// preempted always gets to run. `unlock` is one store: the next holder may destroy the lock at once.
 class spin_lock : detail::pinned {

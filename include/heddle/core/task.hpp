@@ -38,9 +38,17 @@ struct task_run : task_awaiter<task_run> {
   using heddle_awaitable = void;
 
   task_run awaiter() noexcept { return *this; }
-  void suspend(promise_base& caller) const noexcept {
+  [[gnu::always_inline]] bool suspend(promise_base& caller) const noexcept {
+    runner& here = *this_runner;
     child->result->caller = &caller;
-    this_runner->next = child;
+    if (!here.has_stack() || !here.spend()) [[unlikely]] {
+      here.next = child;
+      return true;
+    }
+    child->handle().resume();
+    if (here.next != &caller) return true;
+    here.next = nullptr;
+    return false;
   }
   void await_resume() noexcept {}
 
@@ -52,7 +60,7 @@ template <class T>
 class task_call : public task_awaiter<task_call<T>> {
  public:
   explicit task_call(task<T>&& callee) : callee_{std::move(callee)} {}
-  void suspend(promise_base& caller) { callee_.run_into(result_).suspend(caller); }
+  bool suspend(promise_base& caller) { return callee_.run_into(result_).suspend(caller); }
   T await_resume() { return result_.take(); }
 
  private:
@@ -126,8 +134,13 @@ class [[nodiscard("a task does nothing until it is awaited or spawned")]] task {
 
   /// Gives up the frame, which puts its result in `result` and destroys itself once it has been run.
   detail::promise_base& launch(detail::outcome<T>& result) {
+    detail::promise_base& frame = release();
+    frame.result = &result;
+    return frame;
+  }
+
+  detail::promise_base& release() {
     require_frame();
-    frame_->result = &result;
     return *std::exchange(frame_, nullptr);
   }
 

@@ -19,7 +19,8 @@ namespace detail {
 /// 1. Each `timer` holds a reference, and so does a queue or a stop that has taken the call off the wheel.
 /// 2. Whoever `claim`s the callable, to run it or to cancel it, destroys it. It holds a reference meanwhile.
 /// 3. The call is freed once it is claimed and has no references, so the wheel needs none: a cancelling claimer
-/// disarms.
+///    disarms.
+/// 4. While it is on the wheel, it is claimed only by whoever disarms it.
 class delayed_call : public timer_entry, public block_allocated_object, pinned {
  public:
   virtual ~delayed_call();
@@ -49,6 +50,7 @@ class delayed_call : public timer_entry, public block_allocated_object, pinned {
   label name_;
   std::atomic<std::uint32_t> state_{one_reference};
   priority level_ = priority::normal;
+  bool was_taken_ = false;  ///< By a queue or a stop. Set under the timers' lock, and only while it is armed.
 };
 
 template <class Fn>

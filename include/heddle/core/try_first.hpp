@@ -52,7 +52,7 @@ class try_first {
     explicit attempt(Derived& awaited) noexcept : awaited_{awaited} {}
 
     bool await_ready() { return detail::may_hurry() && awaited_.try_now(); }
-    void suspend(detail::promise_base& caller) { awaited_.wait().run_into(waited_).suspend(caller); }
+    bool suspend(detail::promise_base& caller) { return awaited_.wait().run_into(waited_).suspend(caller); }
     decltype(auto) await_resume() {
       if (waited_.state != detail::ending::none) waited_.take();
       return awaited_.result();

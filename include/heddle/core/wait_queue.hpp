@@ -6,6 +6,7 @@
 #include <stop_token>
 
 #include <heddle/core/atomic.hpp>
+#include <heddle/core/biased_lock.hpp>
 #include <heddle/core/clock.hpp>
 #include <heddle/core/intrusive_list.hpp>
 #include <heddle/core/operation.hpp>
@@ -19,10 +20,6 @@ namespace detail {
 class blocked_waiter;
 class wait_log;
 }  // namespace detail
-
-/// Spins for a microsecond or two, without touching memory: long enough for a thread on another core to do a run of
-/// operations while the cache lines stay with it.
-void stand_back() noexcept;
 
 /// The waiters of one primitive, in order of arrival, and the lock that guards them and the primitive's own state.
 /// Declare it after that state, so that it is destroyed first.
@@ -92,16 +89,21 @@ class wait_queue : detail::pinned {
   };
 
   /// A fast path: unless anything is queued, calls `attempt`, which may not throw, under the lock and gives its answer.
-  /// Threads that keep meeting here take turns in runs, which is several times faster than alternating.
+  /// A worker that has the primitive to itself needs no atomic operation for this. Threads that keep meeting here take
+  /// turns in runs, which is several times faster than alternating.
   [[gnu::always_inline]] bool try_while_empty(auto attempt) noexcept {
-    if (!lock_.try_lock()) [[unlikely]] {
-      stand_back();
-      lock_.lock();
-    }
-    const bool is_done = waiters_.empty() && attempt();
-    lock_.unlock();
-    return is_done;
+    const detail::biased_lock::brief held{lock_, detail::biased_lock::contention::take_turns};
+    return waiters_.empty() && attempt();
   }
+
+  /// Like `try_while_empty`, but whether or not anything is queued, and without taking turns.
+  [[gnu::always_inline]] bool try_locked(auto attempt) noexcept {
+    const detail::biased_lock::brief held{lock_};
+    return attempt();
+  }
+
+  /// A hint: whether the last fast path ran on the calling thread.
+  [[nodiscard]] bool was_last_used_here() const noexcept { return lock_.was_last_used_by(detail::this_lock_user); }
 
  private:
   friend class waiter;
@@ -109,7 +111,7 @@ class wait_queue : detail::pinned {
   detail::wait_log* log_ = nullptr;
   detail::atomic<std::size_t>* leaving_ = nullptr;  ///< Set by the destructor: how many it waits for (rule 3).
   detail::intrusive_list<waiter> waiters_;
-  spin_lock lock_;
+  detail::biased_lock lock_;
 };
 
 /// An operation that waits its turn in a `wait_queue`. Cancellation takes it out of the queue.

@@ -7,6 +7,7 @@
 
 #include <heddle/core/atomic.hpp>
 #include <heddle/core/compiler.hpp>
+#include <heddle/core/solitude.hpp>
 
 namespace heddle::detail {
 
@@ -16,6 +17,7 @@ namespace heddle::detail {
 /// 2. `top_` only rises, by compare-and-swap. Whoever raises it past an index has the item that it read there before.
 /// 3. `pop` lowers `bottom_` and then reads `top_`; a thief reads them the other way round. All four are sequentially
 ///    consistent, so they cannot both take an item, except the last, for which they race on `top_`.
+///    While nobody steals, `solitude` stands in for the ordering of `pop`'s store.
 /// 4. Stealing several items at once would break rule 3, so it is only for a deque that is never popped.
 /// 5. An outgrown ring is kept until the deque dies, since a thief may still be reading it.
 template <class Item>
@@ -59,17 +61,17 @@ class work_deque : pinned {
   /// Orders the pushes so far as `push<seq_cst>` would have.
   void publish() noexcept { bottom_.store(bottom_.load(relaxed), seq_cst); }
 
+  /// Takes back the newest item. False if there is none.
+  [[gnu::always_inline]] bool take_back() noexcept {
+    const index last = bottom_.load(relaxed) - 1;
+    bottom_.store(last, release);
+    return (solitude_.is_alone() && top_.load(seq_cst) < last) || race_for(last);
+  }
+
   /// The newest item, or null.
   Item* pop() noexcept {
     const index last = bottom_.load(relaxed) - 1;
-    bottom_.store(last, seq_cst);
-    index top = top_.load(seq_cst);
-    if (top < last) [[likely]] {
-      return slot(last).load(relaxed);
-    }
-    const bool is_won = top == last && top_.compare_exchange_strong(top, top + 1, seq_cst, relaxed);
-    bottom_.store(last + 1, release);
-    return is_won ? slot(last).load(relaxed) : nullptr;
+    return take_back() ? slot(last).load(relaxed) : nullptr;
   }
 
   /// Takes the oldest half, but at most `most` (rule 4), into `taken`. Returns how many: zero only if it was empty.
@@ -77,6 +79,10 @@ class work_deque : pinned {
   template <class Condition = always>
   std::size_t steal(Item** taken, std::size_t most, Condition is_wanted = {}) noexcept {
     for (index top = top_.load(seq_cst);;) {
+      if (!solitude_.is_shared()) [[unlikely]] {
+        if (bottom_.load(relaxed) <= top) return 0;
+        solitude_.end();
+      }
       const index size = bottom_.load(seq_cst) - top;
       if (size <= 0 || !is_wanted()) return 0;
       const auto half = static_cast<std::size_t>((size + 1) / 2);
@@ -114,6 +120,18 @@ class work_deque : pinned {
 
   atomic<Item*>& slot(index position) noexcept { return slots_[static_cast<std::size_t>(position) & mask_]; }
 
+  [[gnu::noinline]] bool race_for(index last) noexcept {
+    bottom_.store(last, seq_cst);
+    index top = top_.load(seq_cst);
+    if (top < last) {
+      solitude_.note_fence();
+      return true;
+    }
+    const bool is_won = top == last && top_.compare_exchange_strong(top, top + 1, seq_cst, relaxed);
+    bottom_.store(last + 1, release);
+    return is_won;
+  }
+
   void install(std::unique_ptr<ring> next) noexcept {
     next->outgrown = std::move(rings_);
     rings_ = std::move(next);
@@ -122,10 +140,11 @@ class work_deque : pinned {
     ring_.store(rings_.get(), release);
   }
 
-  // One cache line: the owner reads `top_` at every pop, so parting it from `bottom_` would save no traffic.
+  // The owner reads `top_` at every pop, so parting it from `bottom_` would save no traffic.
   atomic<index> top_{0};
   atomic<index> bottom_{0};
   atomic<ring*> ring_{nullptr};
+  solitude solitude_;
   // The owner's.
   index room_until_ = 0;
   atomic<Item*>* slots_ = nullptr;

@@ -51,7 +51,7 @@ class offered_function : public offered_call {
 
   /// Takes the call back unrun, or waits for its thief.
   [[gnu::noinline]] void abandon(fork_site& site) noexcept {
-    if (site.calls.pop() != nullptr) return;
+    if (site.calls.take_back()) return;
     site.await_stolen(*this);
     report_unreceived(*ended_outcome{&result_});
   }
@@ -107,7 +107,7 @@ std::pair<detail::join_result<First>, detail::join_result<Second>> join(First&& 
       throw;
     }
   }();
-  if (site->calls.pop() == nullptr) [[unlikely]] {
+  if (!site->calls.take_back()) [[unlikely]] {
     return {std::move(first_result), offered.take_from_thief(*site)};
   }
   return {std::move(first_result), detail::call_for_join(second)};

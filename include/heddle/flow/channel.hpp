@@ -21,8 +21,8 @@ class [[nodiscard("nothing is sent until this is awaited")]] send_operation fina
   send_operation(channel_state& channel, Value&& value)
       : channel_waiter{channel_side::sending}, channel_{channel}, value_{std::forward<Value>(value)} {}
 
-  bool try_now() noexcept { return is_done = channel_.send_quickly(value_.get()); }
-  bool start(bool may_wait = true) { return try_now() || channel_.send(*this, std::addressof(value_.get()), may_wait); }
+  [[gnu::always_inline]] bool try_now() noexcept { return is_done = channel_.send_quickly(value_.get()); }
+  bool start(bool may_wait = true) { return try_now() || (may_wait && channel_.pause_in_stream(side) && try_now()) || channel_.send(*this, std::addressof(value_.get()), may_wait); }
   [[nodiscard("false means that the channel is closed")]] bool result() const noexcept { return is_done; }
 
  private:
@@ -38,12 +38,12 @@ class [[nodiscard("nothing is received until this is awaited")]] receive_operati
   receive_operation(const receive_operation& unstarted) noexcept : receive_operation{unstarted.channel_} {}
   ~receive_operation() { clear(); }
 
-  bool try_now() noexcept {
+  [[gnu::always_inline]] bool try_now() noexcept {
     clear();
     return is_done = channel_.receive_quickly(std::addressof(received_));
   }
   bool start(bool may_wait = true) noexcept {
-    return try_now() || channel_.receive(*this, std::addressof(received_), may_wait);
+    return try_now() || (may_wait && channel_.pause_in_stream(side) && try_now()) || channel_.receive(*this, std::addressof(received_), may_wait);
   }
 
   std::optional<T> result() {

@@ -1,60 +1,16 @@
 #pragma once
 
+#include <array>
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <new>
 #include <utility>
 
 #include <heddle/core/wait_queue.hpp>
+#include <heddle/flow/item_ring.hpp>
 
 namespace heddle::detail {
-
-/// All that a channel knows of its items' type.
-struct item_type {
-  template <class Item>
-  static const item_type& of() noexcept {
-    static constexpr item_type type{
-        sizeof(Item), std::align_val_t{alignof(Item)},
-        [](void* place, void* source) noexcept { ::new (place) Item(std::move(*static_cast<Item*>(source))); },
-        [](void* item) noexcept { static_cast<Item*>(item)->~Item(); }};
-    return type;
-  }
-
-  std::size_t size;
-  std::align_val_t alignment;
-  void (*move_to)(void* place, void* source) noexcept;
-  void (*destroy)(void* item) noexcept;
-};
-
-/// A queue of items whose memory doubles as it fills, so that a large capacity costs nothing until it is used.
-class item_ring : pinned {
- public:
-  explicit item_ring(const item_type& type) noexcept : type_{type} {}
-  ~item_ring();
-
-  [[nodiscard]] const item_type& type() const noexcept { return type_; }
-  [[nodiscard]] std::size_t size() const noexcept { return tail_ - head_; }
-  [[nodiscard]] std::size_t slots() const noexcept { return slots_; }
-
-  /// The place of a new last item, or of the first, which the caller then constructs or destroys.
-  void* push(std::size_t item_size) noexcept { return at(tail_++, item_size); }
-  void* pop(std::size_t item_size) noexcept { return at(head_++, item_size); }
-
-  /// Throws `std::bad_alloc`, and then nothing has changed.
-  void reserve(std::size_t count);
-  void swap(item_ring& other) noexcept;
-
- private:
-  void* at(std::size_t position, std::size_t item_size) noexcept {
-    return memory_ + ((position & (slots_ - 1)) * item_size);
-  }
-
-  std::size_t head_ = 0;
-  std::size_t tail_ = 0;
-  std::size_t slots_ = 0;  ///< Zero or a power of two.
-  std::byte* memory_ = nullptr;
-  const item_type& type_;
-};
 
 enum class channel_side : std::uint8_t { sending, receiving };
 
@@ -72,13 +28,15 @@ class channel_waiter : public waiter {
   ~channel_waiter() = default;
 };
 
-/// What a channel's ends share. The waiters' lock guards all of it.
+/// What a channel's ends share.
 ///
-/// 1. An item changes hands only under the lock, and only to or from a waiter that has been claimed. So an operation
+/// 1. A quick send holds `send_lock_`, and a quick receive the waiters' lock, so the two sides never wait for each
+///    other. All else holds both, as an `exclusive`, which lets quick sends go on only if nobody waits.
+/// 2. An item changes hands only under those locks, and only to or from a waiter that has been claimed. So an operation
 ///    that is withdrawn has not touched an item, and one that has cannot be withdrawn.
-/// 2. Receivers wait only while the ring is empty and no sender waits; senders only while it is full and no receiver
+/// 3. Receivers wait only while the ring is empty and no sender waits; senders only while it is full and no receiver
 ///    does. So but for those being withdrawn, the waiters are all of one side.
-class alignas(64) channel_state : pinned {
+class channel_state : pinned {
  public:
   /// Throws `std::invalid_argument` for a capacity that was negative.
   channel_state(const item_type& type, std::size_t capacity, label name);
@@ -86,23 +44,20 @@ class alignas(64) channel_state : pinned {
   /// The usual case, in which nobody waits. False, with nothing changed, in any other.
   template <class Item>
   [[gnu::always_inline]] bool send_quickly(Item& item) noexcept {
-    return waiters_.try_while_empty([&] {
-      if (ring_.size() >= ready_room_) return false;
-      ::new (ring_.push(sizeof(Item))) Item(std::move(item));
-      return true;
-    });
+    const biased_lock::brief held{send_lock_, biased_lock::contention::take_turns};
+    return ring_.try_push<Item>(item);
   }
 
   template <class Item>
   [[gnu::always_inline]] bool receive_quickly(Item* place) noexcept {
-    return waiters_.try_while_empty([&] {
-      if (ring_.size() == 0) return false;
-      auto* const first = static_cast<Item*>(ring_.pop(sizeof(Item)));
-      ::new (static_cast<void*>(place)) Item(std::move(*first));
-      first->~Item();
-      return true;
+    return waiters_.try_while_empty([&]() __attribute__((always_inline)) {
+      return ring_.try_pop<Item>([place](Item& first) { ::new (static_cast<void*>(place)) Item(std::move(first)); });
     });
   }
+
+  /// For a side that is about to wait. If items have been streaming to or from another thread, it stands back instead
+  /// and returns true: a moment later there will be a run of items, or of room, and neither side need sleep.
+  bool pause_in_stream(channel_side side) noexcept;
 
   /// True if it has ended. With `may_wait` it is otherwise queued.
   bool send(channel_waiter& self, void* item, bool may_wait);
@@ -111,22 +66,22 @@ class alignas(64) channel_state : pinned {
   /// Moves items from `next` on into the ring, while they fit and nobody waits. Returns where it stopped.
   template <class Item, class Iterator>
   Iterator fill(Iterator next, Iterator end) noexcept {
-    const wait_queue::access waiters{waiters_};
-    if (waiters.has_waiters()) return next;
-    for (; next != end && ring_.size() < ready_room_; ++next) ::new (ring_.push(sizeof(Item))) Item(std::move(*next));
+    const biased_lock::brief held{send_lock_};
+    while (next != end && ring_.try_push<Item>(*next)) ++next;
     return next;
   }
 
-  /// Passes each of up to `limit` items from the ring to `take`, under one hold of the lock.
+  /// Passes each of up to `limit` items from the ring to `take`.
   template <class Item>
   void drain(std::size_t limit, auto take) noexcept {
-    wait_queue::access waiters{waiters_};
-    for (; limit != 0 && ring_.size() != 0; --limit) {
-      auto* const first = static_cast<Item*>(ring_.pop(sizeof(Item)));
-      take(*first);
-      first->~Item();
-    }
-    if (waiters.has_waiters()) admit_senders(waiters);
+    const auto take_all = [&] {
+      while (limit != 0 && ring_.try_pop<Item>(take)) --limit;
+      return true;
+    };
+    if (waiters_.try_while_empty(take_all)) return;
+    exclusive waiters{*this};
+    take_all();
+    admit_senders(waiters);
   }
 
   void close() noexcept;
@@ -140,17 +95,30 @@ class alignas(64) channel_state : pinned {
   void drop_end(channel_side side) noexcept;
 
  private:
-  void admit_senders(wait_queue::access& waiters) noexcept;
-  void close(wait_queue::access& waiters) noexcept;
-  void note_room() noexcept;
+  class exclusive : public wait_queue::access {
+   public:
+    explicit exclusive(channel_state& channel) noexcept;
+    ~exclusive();
 
+   private:
+    channel_state& channel_;
+  };
+
+  void admit_senders(exclusive& waiters) noexcept;
+  void close(exclusive& waiters) noexcept;
+  /// How many items fit without more memory.
+  [[nodiscard]] std::size_t room() const noexcept;
+
+  item_ring ring_;
+
+  alignas(64) biased_lock send_lock_;
+  std::array<std::atomic<std::uint32_t>, 2> paused_at_{};  ///< By side: how many items had passed at its last pause.
   std::size_t capacity_;
   std::size_t senders_ = 1;
   std::size_t receivers_ = 1;
   bool is_closed_ = false;
-  std::size_t ready_room_ = 0;  ///< How many items fit with no further check.
-  item_ring ring_;
-  wait_queue waiters_;
+
+  alignas(64) wait_queue waiters_;
 };
 
 /// What both ends of a channel can do. Any thread. An end that was moved from throws `std::logic_error`.

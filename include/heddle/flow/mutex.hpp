@@ -8,7 +8,6 @@
 #include <heddle/core/this_task.hpp>
 #include <heddle/core/try_first.hpp>
 #include <heddle/core/wait_queue.hpp>
-#include <heddle/flow/lock_word.hpp>
 #include <heddle/flow/waiter_census.hpp>
 
 namespace heddle {
@@ -86,8 +85,16 @@ class mutex : detail::pinned {
   friend class condition_variable;
   class turn;
 
-  bool try_take() noexcept {
-    if (!word_.try_lock()) return false;
+  /// Only a locked mutex is flagged. Its unlock must then look at the waiters.
+  enum class state : std::uint8_t { free, locked, flagged };
+
+  /// Exact under the waiters' lock, which the next two need, and otherwise a hint.
+  [[nodiscard]] state word() const noexcept { return word_.load(std::memory_order_relaxed); }
+  void set_word(state next) noexcept { word_.store(next, std::memory_order_relaxed); }
+  bool replace(state from, state to) noexcept { return word() == from && (set_word(to), true); }
+
+  [[gnu::always_inline]] bool try_take() noexcept {
+    if (word() != state::free || !waiters_.try_locked([this]() __attribute__((always_inline)) { return replace(state::free, state::locked); })) return false;
     holding_thread_.store(this_task::thread(), std::memory_order_relaxed);
     if (!holder_.is_current()) [[unlikely]] {
       note_new_holder();
@@ -97,7 +104,7 @@ class mutex : detail::pinned {
 
   void release() noexcept {
     holding_branch_.store(nullptr, std::memory_order_relaxed);
-    if (!word_.try_unlock()) [[unlikely]] {
+    if (!waiters_.try_locked([this]() __attribute__((always_inline)) { return replace(state::locked, state::free); })) [[unlikely]] {
       unlock_slowly();
     }
   }
@@ -108,7 +115,7 @@ class mutex : detail::pinned {
   void unlock_slowly() noexcept;
   void update_loan() noexcept;
 
-  detail::lock_word word_;
+  std::atomic<state> word_{state::free};
   std::atomic<const void*> holding_branch_{nullptr};  // Set only while the guard is known to be in its frames.
   std::atomic<const void*> holding_thread_{nullptr};  // A hint.
   task_ref holder_;  // Or the last one. Written with the mutex and the waiters' lock held; read with either.

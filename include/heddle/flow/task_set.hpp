@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <span>
 #include <tuple>
@@ -20,21 +21,32 @@ using arm_result = decltype(Results::take(std::declval<outcome<T>&>()));
 /// A fixed number of tasks, to be run side by side when this is awaited.
 template <class Results, class... Ts>
 class [[nodiscard("the tasks do not run until this is awaited")]] task_tuple {
+  using frame_list = std::array<promise_base*, sizeof...(Ts)>;
+
  public:
   using heddle_awaitable = void;
 
-  explicit task_tuple(task<Ts>... tasks) noexcept : tasks_{std::move(tasks)...} {}
+  // Bare frames and inlined members, so that the compiler can keep all of this in registers.
+  [[gnu::always_inline]] explicit task_tuple(task<Ts>... tasks) : frames_{&tasks.release()...} {}
+  task_tuple(task_tuple&& other) noexcept : frames_{std::exchange(other.frames_, {})} {}
+  task_tuple& operator=(task_tuple other) noexcept {
+    std::swap(frames_, other.frames_);
+    return *this;
+  }
+  [[gnu::always_inline]] ~task_tuple() {
+    if (frames_[0] != nullptr) [[unlikely]] {
+      destroy(frames_);
+    }
+  }
 
   class run : public task_awaiter<run> {
    public:
-    explicit run(std::tuple<task<Ts>...>& tasks) noexcept : tasks_{tasks} {}
+    [[gnu::always_inline]] run(fiber& self, const frame_list& frames) noexcept : group_{self, arms_, Results::policy} {
+      load(self.for_arms(), frames, std::index_sequence_for<Ts...>{});
+    }
 
-    void suspend(promise_base& frame) {
-      runner& here = *this_runner;
-      const fiber& self = *here.current;
-      throw_if_cancelled(self);
-      load(self, std::index_sequence_for<Ts...>{});
-      group_.fork(here, frame);
+    [[gnu::always_inline]] bool suspend(promise_base& frame) noexcept {
+      return group_.fork<Results::policy>(frame, arms_);
     }
 
     std::tuple<arm_result<Results, Ts>...> await_resume() {
@@ -49,23 +61,32 @@ class [[nodiscard("the tasks do not run until this is awaited")]] task_tuple {
 
    private:
     template <std::size_t... Index>
-    [[gnu::always_inline]] void load(const fiber& self, std::index_sequence<Index...> /*arms*/) {
-      std::tuple<task<Ts>...>& tasks = tasks_;
-      (group_.load(arms_[Index], self, std::get<Index>(tasks), std::get<Index>(results_)), ...);
+    [[gnu::always_inline]] void load(const fiber::inheritance& given, const frame_list& frames, std::index_sequence<Index...> /*arms*/) noexcept {
+      (group_.load(arms_[Index], given, *frames[Index], std::get<Index>(results_)), ...);
     }
 
-    std::tuple<task<Ts>...>& tasks_;
     union {                      // Left raw until it is loaded.
       arm arms_[sizeof...(Ts)];  // NOLINT(modernize-avoid-c-arrays)
     };
     std::tuple<outcome<Ts>...> results_;
-    arm_group group_{arms_, Results::policy};
+    arm_group group_;
   };
 
-  run awaiter() noexcept { return run{tasks_}; }
+  [[gnu::always_inline]] run awaiter() {
+    fiber& self = *this_runner->current;
+    throw_if_cancelled(self);
+    if (frames_[0] == nullptr) [[unlikely]] {
+      throw_empty_task();
+    }
+    return run{self, std::exchange(frames_, {})};
+  }
 
  private:
-  std::tuple<task<Ts>...> tasks_;
+  [[gnu::noinline]] static void destroy(frame_list unstarted) noexcept {
+    for (promise_base* frame : unstarted) frame->handle().destroy();
+  }
+
+  frame_list frames_;
 };
 
 /// `size` default-constructed items that never move.
@@ -113,16 +134,15 @@ class [[nodiscard("the tasks do not run until this is awaited")]] task_vector {
     explicit run(std::vector<task<T>>& tasks) : tasks_{tasks}, arms_{tasks.size()}, results_{tasks.size()} {}
 
     // With no tasks there is nothing to fork, but the await still counts against the time slice.
-    void suspend(promise_base& frame) {
+    bool suspend(promise_base& frame) {
       throw_if_cancelled();
+      const fiber::inheritance given = this_runner->current->for_arms();
       for (std::size_t i = 0; i < tasks_.size(); ++i) {
-        group_.load(arms_.items()[i], *this_runner->current, tasks_[i], results_.items()[i]);
+        group_.load(arms_.items()[i], given, tasks_[i].release(), results_.items()[i]);
       }
-      if (tasks_.empty()) {
-        this_runner->next = &frame;
-      } else {
-        group_.fork(*this_runner, frame);
-      }
+      if (!tasks_.empty()) return group_.fork<Results::policy>(frame, arms_.items());
+      this_runner->next = &frame;
+      return true;
     }
 
     auto await_resume() {
@@ -144,7 +164,7 @@ class [[nodiscard("the tasks do not run until this is awaited")]] task_vector {
     std::vector<task<T>>& tasks_;
     block_array<arm> arms_;
     block_array<outcome<T>> results_;
-    arm_group group_{arms_.items(), Results::policy};
+    arm_group group_{*this_runner->current, arms_.items(), Results::policy};
   };
 
   run awaiter() { return run{tasks_}; }

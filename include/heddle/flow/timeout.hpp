@@ -13,19 +13,21 @@ namespace detail {
 /// Runs one task on a fiber of its own, which a timer cancels.
 class timed_arm : timer_entry, pinned {
  protected:
-  timed_arm() noexcept = default;
+  timed_arm() noexcept {}  // NOLINT(modernize-use-equals-default): the union forbids it.
   ~timed_arm() = default;
 
-  /// After the arm is loaded.
-  void fork(promise_base& parent, timer_service& timers, clock::time_point deadline) noexcept;
+  /// After the arm is loaded. False if it has already ended.
+  bool fork(promise_base& parent, timer_service& timers, clock::time_point deadline) noexcept;
   /// Disarms the timer. Throws `timed_out` if it was the timer that kept the arm from making a result.
   void finish();
 
-  arm arm_;
-  arm_group group_{{&arm_, 1}, arm_group::policy::all};
+  union {  // Left raw until it is loaded.
+    arm arms_[1];  // NOLINT(modernize-avoid-c-arrays)
+  };
+  arm_group group_{*this_runner->current, arms_, arm_group::policy::all};
 
  private:
-  void expire() noexcept final { arm_.cancel(); }
+  void expire() noexcept final { arms_->cancel(); }
 
   timer_service* timers_ = nullptr;
 };
@@ -44,10 +46,10 @@ class [[nodiscard("the work does not run until this is awaited")]] time_limited 
    public:
     explicit run(time_limited& source) noexcept : source_{source} {}
 
-    void suspend(promise_base& frame) {
+    bool suspend(promise_base& frame) {
       timer_service& timers = current_timers();
-      group_.load(arm_, *this_runner->current, source_.body_, result_);
-      fork(frame, timers, deadline_of(source_.limit_));
+      group_.load(*arms_, this_runner->current->for_arms(), source_.body_.release(), result_);
+      return fork(frame, timers, deadline_of(source_.limit_));
     }
 
     T await_resume() {

@@ -31,7 +31,7 @@ struct all_results {
 /// all have. A failure cancels the rest and is rethrown; a later one goes to `on_error`. Cancellation reaches all.
 template <class... Work>
   requires detail::arm_list<Work...>
-auto when_all(Work&&... work) {
+[[gnu::always_inline]] inline auto when_all(Work&&... work) {
   return detail::task_tuple<detail::all_results, detail::work_result<Work>...>{
       detail::as_task(std::forward<Work>(work))...};
 }

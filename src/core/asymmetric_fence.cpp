@@ -1,0 +1,52 @@
+#include <heddle/core/asymmetric_fence.hpp>
+
+#include <linux/membarrier.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <chrono>
+#include <thread>
+
+namespace heddle::detail {
+namespace {
+
+// Real time even in a simulation: nothing that depends on this changes the order of events.
+using real_clock = std::chrono::steady_clock;
+
+constexpr std::chrono::microseconds rest_after_heavy_fence{500};
+constexpr auto unavailable = real_clock::time_point::max();
+
+constinit std::atomic<real_clock::time_point> light_fences_from{unavailable};
+
+bool membarrier(int command) noexcept { return ::syscall(SYS_membarrier, command, 0, 0) == 0; }
+
+}  // namespace
+
+void prepare_heavy_fences() noexcept {
+  // The registration holds for a child of `fork` too.
+  if (light_fences_from.load() == unavailable && membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED)) {
+    light_fences_from.store({});
+  }
+}
+
+bool may_begin_light_fences() noexcept {
+  const auto from = light_fences_from.load(std::memory_order_acquire);
+  return from != unavailable && real_clock::now() >= from;
+}
+
+void heavy_fence() noexcept {
+  if (!membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED)) {
+    // The program has sandboxed itself since. No processor keeps a store to itself for anything like this long.
+    light_fences_from.store(unavailable);
+    std::this_thread::sleep_for(std::chrono::milliseconds{20});
+    return;
+  }
+  const auto now = real_clock::now();
+  auto from = light_fences_from.load(std::memory_order_relaxed);
+  while (from != unavailable &&
+         !light_fences_from.compare_exchange_weak(from, std::max(from, now) + rest_after_heavy_fence)) {
+  }
+}
+
+}  // namespace heddle::detail
