@@ -2,5 +2,9 @@
 add_executable(heddle-sim-tests chaos_test.cpp failure_test.cpp network_test.cpp schedule_test.cpp)
 target_link_libraries(heddle-sim-tests PRIVATE heddle-test-support heddle::sim)
 target_precompile_headers(heddle-sim-tests REUSE_FROM heddle-test-headers)
+if(HEDDLE_BUILD_APPS)
+  target_sources(heddle-sim-tests PRIVATE control_plane_test.cpp)
+  target_link_libraries(heddle-sim-tests PRIVATE control-plane-resp)
+endif()
 gtest_discover_tests(heddle-sim-tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT ${heddle_test_timeout}
                      PROPERTIES TIMEOUT ${heddle_test_timeout})

@@ -15,12 +15,25 @@
 namespace control_plane::resp {
 namespace {
 
+heddle::task<> unless_client_vanishes(heddle::task<> work) {
+  try {
+    co_await std::move(work);
+  } catch (const std::system_error& error) {
+    const bool client_vanished = error.code() == std::errc::connection_reset ||
+                                 error.code() == std::errc::broken_pipe || error.code() == std::errc::not_connected;
+    if (!client_vanished) throw;
+  }
+}
+
 class connection {
  public:
   connection(cluster& modules, heddle::tcp_stream stream, heddle::time_span stall_timeout)
       : stream_{std::move(stream)}, client_{modules, stream_, stall_timeout} {}
 
-  heddle::task<> run() { co_await heddle::when_any(client_.sender.run(), converse()); }
+  // A reset can fail both sides at once, and a second failure would be reported.
+  heddle::task<> run() {
+    co_await heddle::when_any(unless_client_vanishes(client_.sender.run()), unless_client_vanishes(converse()));
+  }
 
  private:
   heddle::task<> converse() {
@@ -98,13 +111,7 @@ class connection {
 
 heddle::task<> serve_connection(cluster& modules, heddle::tcp_stream stream, heddle::time_span stall_timeout) {
   connection served{modules, std::move(stream), stall_timeout};
-  try {
-    co_await served.run();
-  } catch (const std::system_error& error) {
-    const bool client_vanished = error.code() == std::errc::connection_reset ||
-                                 error.code() == std::errc::broken_pipe || error.code() == std::errc::not_connected;
-    if (!client_vanished) throw;
-  }
+  co_await served.run();
 }
 
 }  // namespace control_plane::resp
