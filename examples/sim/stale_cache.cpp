@@ -46,7 +46,7 @@ heddle::task<> warm_cache(heddle::owned<row>& database, heddle::owned<cache>& pr
 }
 
 heddle::task<> change_price(heddle::owned<row>& database, heddle::owned<cache>& prices) {
-  co_await heddle::sleep_for(200us);
+  co_await heddle::sleep_for(10ms);
   const row written = co_await database.call([](row& stored) { return stored = {120, stored.version + 1}; });
   co_await prices.call(&cache::invalidate, written.version);
 }
@@ -80,9 +80,11 @@ int count_stale(int runs, Run run) {
 }
 
 // snippet: explore
+constexpr sim::options busy_machine{.jitter = 15ms};
+
 std::optional<std::uint64_t> find_failing_seed() {
   try {
-    sim::explore(1000, buggy_shop);
+    sim::explore(1000, buggy_shop, busy_machine);
     return std::nullopt;
   } catch (const sim::run_failed& failure) {
     return failure.seed();
@@ -118,11 +120,11 @@ int main() {
     fmt::print("no seed that was tried shows the race\n");
     return 1;
   }
-  const int replayed = count_stale(20, [&] { sim::run(*seed, buggy_shop); });
+  const int replayed = count_stale(20, [&] { sim::run(*seed, buggy_shop, busy_machine); });
   fmt::print("with seed {}: stale in {} of 20 runs\n", *seed, replayed);
 
-  sim::run(*seed, [] { run_shop(true); });
-  sim::explore(200, [] { run_shop(true); });
+  sim::run(*seed, [] { run_shop(true); }, busy_machine);
+  sim::explore(200, [] { run_shop(true); }, busy_machine);
   fmt::print("with versions checked: no seed fails\n");
 
   sim::run(1, [] { heddle::block_on(heddle::loop{"io"}, report_over_a_partition()); });

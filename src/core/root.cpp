@@ -31,6 +31,7 @@ bool root::submit_to(executor_core& target, admission terms) {
 
 [[gnu::noinline]] bool root::submit_as_job(executor_core& target, admission terms) {
   try {
+    if (is_simulated()) target.require_same_world();
     fiber* self = this;
     job_request request = fiber_request(self, worker::start_job, terms);
     request.starts_task = true;

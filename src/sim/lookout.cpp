@@ -10,12 +10,12 @@
 
 #include <fmt/format.h>
 
+#include "observe/text.hpp"
 #include "sim/sanitizers.hpp"
 
 namespace heddle::detail {
 namespace {
 
-constexpr std::chrono::seconds hang_patience{3};
 constexpr std::array fatal_signals{SIGABRT, SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP};
 
 HEDDLE_FAST_THREAD_LOCAL const crash_note* own_note = nullptr;
@@ -38,7 +38,8 @@ void on_fatal_signal(int signal, siginfo_t* details, void* /*context*/) noexcept
 
 }  // namespace
 
-hang_lookout::hang_lookout() : thread_{start_thread("heddle-sim", [this] { watch(); })} {}
+hang_lookout::hang_lookout(std::chrono::milliseconds patience)
+    : patience_{patience}, thread_{start_thread("heddle-sim", [this] { watch(); })} {}
 
 hang_lookout::~hang_lookout() {
   finished_.open();
@@ -46,14 +47,13 @@ hang_lookout::~hang_lookout() {
 }
 
 void hang_lookout::watch() noexcept {
-  for (std::uint64_t seen = 0; !finished_.wait(clock::now() + hang_patience);) {
+  for (std::uint64_t seen = 0; !finished_.wait(clock::now() + patience_);) {
     if (const std::uint64_t now = progress.load(std::memory_order_relaxed); std::exchange(seen, now) != now) continue;
-    fmt::print(
-        stderr,
-        "heddle: the simulation of seed {} has taken no step for {} s. All its threads share a real one, so a wait "
-        "on a std::mutex, std::future, std::condition_variable, std::thread or atomic cannot be simulated; use "
-        "Heddle's own waits, sim::thread and sim::work\n",
-        seed.load(), hang_patience.count());
+    constexpr const char* advice =
+        "All its threads share a real one, so a wait on a std::mutex, std::future, std::condition_variable, "
+        "std::thread or atomic cannot be simulated; use Heddle's own waits, sim::thread and sim::work";
+    fmt::print(stderr, "heddle: the simulation of seed {} has taken no step for {}. {}\n", seed.load(),
+               readable(patience_), advice);
     return;
   }
 }

@@ -12,7 +12,7 @@ namespace heddle::detail {
 /// A real thread that says so, once, if a simulation takes no step for some seconds.
 class hang_lookout : pinned {
  public:
-  hang_lookout();
+  explicit hang_lookout(std::chrono::milliseconds patience = std::chrono::seconds{3});
   ~hang_lookout();
 
   std::atomic<std::uint64_t> seed{0};
@@ -21,6 +21,7 @@ class hang_lookout : pinned {
  private:
   void watch() noexcept;
 
+  std::chrono::milliseconds patience_;
   thread_gate finished_;
   thread_handle thread_;
 };

@@ -44,6 +44,7 @@ class simulated_driver final : public driver {
   }
 
   void wake() noexcept override {
+    if (simulation_id() != simulation_) return;  // A real thread may not touch the scheduler.
     is_woken_ = true;
     scheduler_.wake_sleepers(this, 1);
   }
@@ -86,6 +87,7 @@ class simulated_driver final : public driver {
   scheduler& scheduler_;
   simulated_sockets& sockets_;
   const backend imitated_;
+  const std::uint64_t simulation_ = simulation_id();
   std::deque<request*> ready_;  ///< Worth an attempt. Every other unfinished request is its socket's waiter.
   std::vector<request*> cancelled_;
   bool is_woken_ = false;

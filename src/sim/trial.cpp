@@ -44,7 +44,8 @@ verdict judge(world& place, const std::function<void()>& fn) {
       if (found.error) found.reason = describe(found.error).insert(0, "threw: ");
       return found;
     case scheduler::outcome::stuck:
-      found.reason = fmt::format("deadlock after {}: every thread waits, and no timer is set", when);
+      found.reason =
+          fmt::format("deadlock after {}: every thread waits, no timer is set, and no real thread can wake them", when);
       found.is_deadlock = true;
       break;
     case scheduler::outcome::out_of_steps:

@@ -45,9 +45,8 @@ TEST_F(chaos_delays, keep_the_order_of_posts_on_real_threads) {
   loop io{"io"};
   for (int i = 0; i < 2000; ++i) {
     const bool is_slow = i % 50 == 0;
-    io.post(is_slow ? label{"slow"} : label{"quick"}, [&order, i, is_slow, posted = clock::now()] {
-      // Under dense load a post may be dated by the reading of the clock for an earlier one.
-      if (is_slow && i == 0) {
+    io.post(is_slow ? label{"slow"} : label{"quick"}, [&order, i, posted = clock::now()] {
+      if (i == 0) {
         EXPECT_GE(clock::now() - posted, 499us);
       }
       order.push_back(i);

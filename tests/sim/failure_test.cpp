@@ -1,5 +1,9 @@
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include <csignal>
 
+#include "sim/lookout.hpp"
 #include "sim/sim_support.hpp"
 
 namespace heddle::testing {
@@ -124,6 +128,17 @@ TEST(sim_explore, names_the_seed_that_crashes) {
   EXPECT_EXIT(sim::explore(10, abort_at_four), ::testing::KilledBySignal(SIGABRT), "HEDDLE_SEED=4 ");
 }
 
+TEST(sim_refusals, name_the_waits_that_can_hang_a_run) {
+  ::testing::internal::CaptureStderr();
+  {
+    const detail::hang_lookout lookout{1ms};
+    struct stat captured{};
+    EXPECT_TRUE(eventually([&] { return ::fstat(STDERR_FILENO, &captured) == 0 && captured.st_size != 0; }));
+  }
+  EXPECT_THAT(::testing::internal::GetCapturedStderr(),
+              AllOf(HasSubstr("has taken no step"), HasSubstr("std::future")));
+}
+
 TEST(sim_refusals, name_what_cannot_be_simulated) {
   loop real{"real"};
   tcp_listener real_listener = tcp_listener::bind("127.0.0.1:0");
@@ -137,6 +152,7 @@ TEST(sim_refusals, name_what_cannot_be_simulated) {
     EXPECT_THAT([&] { block_on(io, resolve("db.invalid:80")); }, refusal_of("looking up \"db.invalid:80\" cannot"));
     EXPECT_THAT([&] { block_on(io, real_listener.accept()); }, refusal_of("a socket that the kernel opened cannot"));
     EXPECT_THAT([&] { flush(real); }, refusal_of("\"real\" is real"));
+    EXPECT_THAT([&] { block_on(io, on(real, [] {})); }, refusal_of("\"real\" is real"));
     EXPECT_THAT([] { sim::run(2, [] {}); }, refusal_of("inside another"));
     std::thread{[&] { EXPECT_THAT([&] { io.post([] {}); }, refusal_of("use sim::thread")); }}.join();
   });
