@@ -43,6 +43,7 @@ void distrust(row& counts, std::int64_t slow) noexcept {
 }
 
 std::int64_t read_cpu_clock(clockid_t id) noexcept {
+  if (is_simulated()) return 0;
   timespec used{};
   ::clock_gettime(id, &used);
   return ticks_of(std::chrono::seconds{used.tv_sec}) + used.tv_nsec;

@@ -43,7 +43,7 @@ std::string story() {
   producers.get();
   server.cancel();
   EXPECT_THROW(server.get(), task_cancelled);
-  return told;
+  return told + to_table(snapshot());
 }
 
 TEST(sim_order, follows_from_the_seed) {
