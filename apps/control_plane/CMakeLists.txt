@@ -29,6 +29,10 @@ add_executable(heddle-load load/main.cpp)
 target_link_libraries(heddle-load PRIVATE control-plane-client)
 add_dependencies(heddle-load heddle-control-plane)
 
+if(TARGET heddle::grpc)
+  add_subdirectory(rpc)
+endif()
+
 if(HEDDLE_BUILD_TESTS)
   file(GLOB test_sources CONFIGURE_DEPENDS tests/*_test.cpp)
   heddle_add_tests(heddle-control-plane-tests ${test_sources})
