@@ -11,15 +11,17 @@ std::int64_t histogram::middle_of(std::size_t bucket) noexcept {
 }
 
 void histogram::merge(const histogram& other) noexcept {
-  for (std::size_t bucket = 0; bucket < bucket_count; ++bucket) buckets_[bucket].add(other.buckets_[bucket].get());
+  const std::size_t end = other.buckets_in_use();
+  for (std::size_t bucket = 0; bucket < end; ++bucket) buckets_[bucket].add(other.buckets_[bucket].get());
   total_.add(other.total_.get());
   max_.set(std::max(max_.get(), other.max_.get()));
 }
 
 duration_stats histogram::summary() const noexcept {
   using std::chrono::nanoseconds;
+  const std::size_t end = buckets_in_use();
   std::uint64_t count = 0;
-  for (const auto& bucket : buckets_) count += bucket.get();
+  for (std::size_t bucket = 0; bucket < end; ++bucket) count += buckets_[bucket].get();
 
   std::size_t bucket = 0;
   std::uint64_t below = 0;
@@ -35,7 +37,7 @@ duration_stats histogram::summary() const noexcept {
 
   bucket = below = 0;
   for (std::size_t i = 0; i < figures.buckets.size(); ++i) {
-    while (middle_of(bucket) <= duration_stats::bucket_bounds[i]) below += buckets_[bucket++].get();
+    while (bucket < end && middle_of(bucket) <= duration_stats::bucket_bounds[i]) below += buckets_[bucket++].get();
     figures.buckets[i] = below;
   }
   return figures;

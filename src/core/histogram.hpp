@@ -37,6 +37,10 @@ class histogram {
     return std::min<std::size_t>((shift * per_octave) + (duration >> shift), bucket_count - 1);
   }
   static std::int64_t middle_of(std::size_t bucket) noexcept;
+  /// The rest are empty, but for a duration that is being recorded. Most histograms use a third or less.
+  [[nodiscard]] std::size_t buckets_in_use() const noexcept {
+    return bucket_of(static_cast<std::uint64_t>(max_.get())) + 1;
+  }
 
   shared_value<std::uint64_t> total_;
   shared_value<std::int64_t> max_;

@@ -97,16 +97,17 @@ class module_state : public std::enable_shared_from_this<module_state>, pinned {
   void construct(module_object& object) noexcept;
   void settle() noexcept;
 
+  // Three cache lines apart: what callers only read, what both sides write, and what only the executor touches.
   executor where_;
   label name_;
-  std::atomic<std::uint64_t> passes_{0};
+  alignas(64) std::atomic<std::uint64_t> passes_{0};
   std::atomic<bool> is_kept_{false};
   std::atomic<bool> has_failed_{false};
   std::string failure_;  ///< Written before `has_failed_`.
   event closing_;
   event drained_;
 
-  void* object_ = nullptr;
+  alignas(64) void* object_ = nullptr;
   bool is_settled_ = false;  ///< The constructor has returned or thrown, or will never run.
   bool is_cancelling_ = false;
   intrusive_list<call_in_flight> waiting_;
