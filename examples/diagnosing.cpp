@@ -1,8 +1,13 @@
-// Three faults, and what Heddle shows of each: a blocked loop, a deadlock and a slow pipeline stage.
+// Faults, and what Heddle shows of each. Two of them cannot be recovered from, so they run only when named:
+// `thread-lock`, which hangs a loop, and `dangling`, which is for a build with AddressSanitizer.
 #include <chrono>
+#include <mutex>
 #include <ranges>
+#include <stdexcept>
 #include <string>
+#include <string_view>
 #include <thread>
+#include <utility>
 
 #include <fmt/format.h>
 
@@ -24,6 +29,52 @@ task<> reload() {
 task<> reload_properly() { co_await heddle::blocking(read_settings); }
 // end snippet
 
+// snippet: thread_lock
+std::mutex cache_lock;
+
+task<> refresh() {
+  const std::lock_guard guard{cache_lock};
+  co_await heddle::sleep_for(10ms);
+}
+// end snippet
+
+// snippet: task_lock
+task<> refresh_properly(heddle::mutex& lock) {
+  const auto guard = co_await lock.lock();
+  co_await heddle::sleep_for(10ms);
+}
+// end snippet
+
+// snippet: dangling
+heddle::join_handle<> greet(heddle::loop& io, int guest) {
+  const std::string name = "guest " + std::to_string(guest);
+  return heddle::spawn(io, [&name]() -> task<> {
+    co_await heddle::sleep_for(10ms);
+    fmt::print("hello, {}\n", name);
+  });
+}
+// end snippet
+
+// snippet: owning
+heddle::join_handle<> greet_properly(heddle::loop& io, std::string name) {
+  return heddle::spawn(io, [name = std::move(name)]() -> task<> {
+    co_await heddle::sleep_for(10ms);
+    fmt::print("hello, {}\n", name);
+  });
+}
+// end snippet
+
+// snippet: invisible
+task<> await_reply(heddle::receiver<int> replies) { co_await replies.recv(); }
+
+void send_mail() { throw std::runtime_error{"no route to the mail server"}; }
+
+void start_and_forget(heddle::loop& io, const heddle::receiver<int>& replies) {
+  for (int i = 0; i < 1000; ++i) heddle::spawn(io, await_reply(replies), {.name = "rpc.wait"});
+  heddle::spawn(io, send_mail, {.name = "mail.send"});
+}
+// end snippet
+
 // snippet: deadlock
 task<> transfer(heddle::mutex& from, heddle::mutex& to) {
   const auto debit = co_await from.lock();
@@ -34,6 +85,10 @@ task<> transfer(heddle::mutex& from, heddle::mutex& to) {
 
 namespace {
 
+void wait_for_a_stall_report() {
+  for (int i = 0; i < 100 && heddle::recent_stalls().empty(); ++i) std::this_thread::sleep_for(20ms);
+}
+
 void show_blocked_loop(heddle::loop& io) {
   // snippet: on_stall
   const heddle::subscription watching =
@@ -42,11 +97,22 @@ void show_blocked_loop(heddle::loop& io) {
   auto slow = heddle::spawn(io, reload(), {.name = "settings.reload"});
   heddle::block_on(io, [] {}, {.name = "heartbeat"});
   slow.get();
-  for (int i = 0; i < 100 && heddle::recent_stalls().empty(); ++i) std::this_thread::sleep_for(20ms);
-  // snippet: table
+  wait_for_a_stall_report();
   fmt::print("{}\n", heddle::to_table(io.stats()));
-  // end snippet
   heddle::block_on(io, reload_properly());
+}
+
+void show_thread_lock(heddle::loop& io) {
+  heddle::spawn(io, heddle::when_all(refresh(), refresh()), {.name = "cache.refresh"});
+  wait_for_a_stall_report();
+  for (const std::string& name : io.stop_for(100ms)) fmt::print("did not end: {}\n", name);
+}
+
+void show_invisible_tasks(heddle::loop& io) {
+  const auto ends = heddle::channel<int>(1, "replies");
+  start_and_forget(io, ends.rx);
+  heddle::block_on(io, [] {});
+  fmt::print("{}\n", heddle::dump_tasks());
 }
 
 void show_deadlock(heddle::loop& io) {
@@ -88,9 +154,23 @@ void show_slow_stage(heddle::loop& io) {
 
 }  // namespace
 
-int main() {
+int main(int argc, char** argv) {
+  const std::string_view fault = argc > 1 ? argv[1] : "";
   heddle::loop io{"io"};
-  show_blocked_loop(io);
-  show_deadlock(io);
-  show_slow_stage(io);
+  if (fault == "thread-lock") {
+    show_thread_lock(io);
+  } else if (fault == "dangling") {
+    greet(io, 1).get();
+  } else if (fault.empty()) {
+    show_blocked_loop(io);
+    show_deadlock(io);
+    show_slow_stage(io);
+    heddle::mutex lock;
+    heddle::block_on(io, heddle::when_all(refresh_properly(lock), refresh_properly(lock)));
+    greet_properly(io, "world").get();
+    show_invisible_tasks(io);
+  } else {
+    fmt::print(stderr, "The argument is thread-lock or dangling.\n");
+    return 2;
+  }
 }

@@ -1,6 +1,5 @@
-// Loops, periodic jobs, modules on lanes, and blocking pools.
+// Loops, periodic jobs, and modules on lanes.
 
-#include <filesystem>
 #include <iostream>
 #include <map>
 #include <string>
@@ -66,22 +65,11 @@ bool has_apples(heddle::loop& io) {
 }
 // end snippet
 
-// snippet: blocking
-heddle::task<bool> has_space(heddle::blocking_pool& disk) {
-  const auto here = co_await heddle::blocking([] { return std::filesystem::current_path(); });
-  // A dead network mount could hang this call, so it borrows nothing and is not waited for.
-  const auto measure = [here] { return std::filesystem::space(here).capacity; };
-  co_return co_await heddle::with_timeout(30s, heddle::on(disk, measure, {.abandon_on_cancel = true})) > 0;
-}
-// end snippet
-
 }  // namespace
 
 int main() {
-  heddle::blocking_pool disk{"disk", {.max_threads = 4}};
   heddle::loop io{"io"};
-  const bool is_right = post_and_stop() && heddle::block_on(io, sweep_three_times(io)) >= 3 && has_apples(io) &&
-                        heddle::block_on(io, has_space(disk));
+  const bool is_right = post_and_stop() && heddle::block_on(io, sweep_three_times(io)) >= 3 && has_apples(io);
   std::cout << heddle::to_table(io.stats());
   return is_right ? 0 : 1;
 }

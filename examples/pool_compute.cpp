@@ -1,7 +1,8 @@
-// Parallel computing on a pool: tasks that fork, plain functions that fork, and work sent from a loop.
+// Parallel computing on a pool: tasks that fork, plain functions that fork, work sent from a loop, and live tuning.
 #include <heddle/heddle.hpp>
 
 #include <algorithm>
+#include <atomic>
 #include <cstdint>
 #include <numeric>
 #include <span>
@@ -43,6 +44,18 @@ heddle::task<std::vector<int>> sorted(heddle::executor cpu, std::vector<int> val
 }
 // end snippet
 
+bool tuning_loses_nothing() {
+  std::atomic<int> done = 0;
+  // snippet: tuning
+  heddle::pool cpu{"cpu", {.threads = 4}};
+  for (int i = 0; i < 1000; ++i) cpu.post([&done] { ++done; });
+  cpu.resize(1);            // The three that leave pass on their queues.
+  cpu.set_max_queued(100);  // From now on `try_post` refuses, and `on` waits, beyond this.
+  cpu.stop();
+  // end snippet
+  return done == 1000;
+}
+
 }  // namespace
 
 int main() {
@@ -59,5 +72,5 @@ int main() {
   values = heddle::block_on(io, sorted(cpu, std::move(values)));
   const std::int64_t total = heddle::block_on(cpu, sum(values));
   fmt::print("{} to {} add up to {}, with {} steals\n", values.front(), values.back(), total, cpu.stats().steals);
-  return std::ranges::is_sorted(values) && total == 200'010'000 ? 0 : 1;
+  return std::ranges::is_sorted(values) && total == 200'010'000 && tuning_loses_nothing() ? 0 : 1;
 }

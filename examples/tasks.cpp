@@ -29,7 +29,7 @@ heddle::task<bool> combine() {
   const auto [a, b] = co_await heddle::when_all(fetch("a", 2ms), fetch("b", 1ms));
   const auto [near, far] = co_await heddle::when_any(fetch("a", 1ms), fetch("a", 1h));
   const auto late = co_await heddle::as_result(heddle::with_timeout(1ms, fetch("c", 1h)));
-  co_return a != b&& near == a && !far && !late;
+  co_return near == a && !far && !late && b == "value of b";
 }
 // end snippet
 
