@@ -1,8 +1,20 @@
-foreach(way install install_shared fetch_content add_subdirectory)
-  add_test(NAME packaging/${way} COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/check.sh" ${way} "${PROJECT_BINARY_DIR}")
+# What needs no second build of the library, and one embedding. tools/check_packaging has every combination.
+function(check_packaging way from)
+  add_test(NAME packaging/${way} COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/check.sh" ${way} "${from}" ${ARGN})
   set_tests_properties(packaging/${way} PROPERTIES ENVIRONMENT
                                                    "CXX=${CMAKE_CXX_COMPILER};CMAKE_GENERATOR=${CMAKE_GENERATOR}")
+endfunction()
+
+set(programs heddle)
+foreach(component IN LISTS heddle_components)
+  if(TARGET heddle::${component})
+    list(APPEND programs ${component})
+  endif()
 endforeach()
+check_packaging(tutorial "${PROJECT_BINARY_DIR}")
+check_packaging(archive "${PROJECT_BINARY_DIR}" ${programs})
+check_packaging(pkg_config "${PROJECT_BINARY_DIR}" heddle)
+check_packaging(fetch_content "${PROJECT_SOURCE_DIR}" heddle)
 
 function(expect_refusal compiler version message)
   set(name packaging/refuses_${compiler}_${version})
@@ -14,7 +26,6 @@ endfunction()
 expect_refusal(GNU 12.2.0 "needs GCC 13 or newer")
 expect_refusal(Clang 16.0.6 "needs Clang 17 or newer")
 
-# Never built here: it gives clang-tidy the consumer's compile command.
-add_library(heddle-consumer OBJECT EXCLUDE_FROM_ALL consumer/main.cpp consumer/with_console.cpp)
-set_target_properties(heddle-consumer PROPERTIES UNITY_BUILD OFF)
-target_link_libraries(heddle-consumer PRIVATE heddle::heddle)
+# Never built here: it gives clang-tidy the tutorial's compile command.
+add_library(heddle-tutorial OBJECT EXCLUDE_FROM_ALL "${PROJECT_SOURCE_DIR}/examples/tutorial/main.cpp")
+target_link_libraries(heddle-tutorial PRIVATE heddle::heddle)
