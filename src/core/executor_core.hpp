@@ -83,6 +83,8 @@ class executor_core : public list_link, pinned {
   void close() noexcept;
 
   virtual timer_service& timers() = 0;
+  /// Over how many service loops its tasks' timers and sockets are spread, if it is not a loop itself.
+  [[nodiscard]] virtual std::size_t service_loop_count() const noexcept { return 1; }
   virtual task_list& tasks(std::uint16_t list_index) noexcept = 0;
   [[nodiscard]] virtual std::size_t task_list_count() const noexcept { return 1; }
   /// Throws `std::invalid_argument` unless it is some kind of pool.

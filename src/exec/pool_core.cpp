@@ -73,6 +73,10 @@ bool pool_core::retire(pool_worker& surplus) noexcept {
   return true;
 }
 
+std::size_t pool_core::service_loop_count() const noexcept {
+  return is_simulated() ? 1 : service_loops_for(size());  // Addresses must not affect a simulation.
+}
+
 task_list& pool_core::tasks(std::uint16_t list_index) noexcept { return workers_[list_index]->tasks(); }
 
 std::uint8_t pool_core::domain_for(const work_place& place) const {

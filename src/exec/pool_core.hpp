@@ -29,7 +29,8 @@ class pool_core final : public executor_core {
   void resize(std::size_t threads) override;
   [[nodiscard]] std::size_t size() const noexcept { return size_.load(); }
 
-  timer_service& timers() override { return timers_.get(); }
+  timer_service& timers() override { return timers_.get(service_loop_count()); }
+  [[nodiscard]] std::size_t service_loop_count() const noexcept override;
   task_list& tasks(std::uint16_t list_index) noexcept override;
   [[nodiscard]] std::size_t task_list_count() const noexcept override { return workers().size(); }
   [[nodiscard]] bool pin_to_one_thread() noexcept override { return false; }

@@ -1,7 +1,9 @@
 #include "exec/services.hpp"
 
+#include <array>
 #include <atomic>
 #include <memory>
+#include <string>
 
 #include <heddle/exec/blocking_pool.hpp>
 
@@ -11,16 +13,15 @@
 namespace heddle {
 namespace {
 
-/// The process's one `Executor`, made anew in a child of `fork`. It is never destroyed: other executors may need it
+/// The `Executor` in `shared`, made on first use, and anew in a child of `fork`. It is never destroyed: other executors may need it
 /// during static destruction. A simulation has its own.
 template <class Executor>
-Executor& per_process(const char* name) {
+Executor& per_process(std::atomic<Executor*>& shared, const std::string& name) {
   if (detail::is_simulated()) {
     auto& own = detail::this_simulation->services[name];
     if (!own) own = std::make_shared<Executor>(name);
     return static_cast<Executor&>(*own);
   }
-  static constinit std::atomic<Executor*> shared{nullptr};
   Executor* found = shared.load(std::memory_order_acquire);
   if (found != nullptr && !found->core().is_inherited()) return *found;
   auto made = std::make_unique<Executor>(name);
@@ -29,16 +30,36 @@ Executor& per_process(const char* name) {
 
 }  // namespace
 
-loop& detail::service_loop() { return per_process<loop>("heddle-io"); }
+loop& detail::service_loop(std::size_t index) {
+  static constinit std::array<std::atomic<loop*>, most_service_loops> shared{};
+  return per_process(shared.at(index), index == 0 ? "heddle-io" : "heddle-io-" + std::to_string(index));
+}
 
-detail::timer_service& detail::borrowed_timers::get() {
+detail::timer_service& detail::borrowed_timers::borrow(std::size_t loops) {
+  std::vector<executor> lenders;
+  for (std::size_t index = 0; index < loops; ++index) lenders.push_back(service_loop(index));
+  const spin_lock::guard guard{borrowing_};
   if (!are_in_use()) {
-    loop& lender = service_loop();
-    if (service_.exchange(&lender.core().timers()) == nullptr) lender_.emplace(lender);
+    lenders_ = std::move(lenders);
+    service_.store(loops == 1 ? &lenders_.front().core().timers() : this);
   }
   return *service_.load();
 }
 
-blocking_pool& default_blocking_pool() { return per_process<blocking_pool>("heddle-blocking"); }
+/// By address, which needs no room in the entry. A worker's frames lie together, so it mostly meets the same few.
+detail::timer_service& detail::borrowed_timers::lender_for(const timer_entry& entry) noexcept {
+  constexpr unsigned neighbourhood_bits = 16;
+  return lenders_[(reinterpret_cast<std::uintptr_t>(&entry) >> neighbourhood_bits) % lenders_.size()].core().timers();
+}
+
+void detail::borrowed_timers::discard_for(const executor_core& stopping) noexcept {
+  if (!are_in_use()) return;
+  for (const executor& lender : lenders_) lender.core().timers().discard_for(stopping);
+}
+
+blocking_pool& default_blocking_pool() {
+  static constinit std::atomic<blocking_pool*> shared{nullptr};
+  return per_process(shared, "heddle-blocking");
+}
 
 }  // namespace heddle

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "core/platform.hpp"
+#include "core/executor_core.hpp"
 #include "exec/services.hpp"
 #include "io/failure.hpp"
 #include "io/socket_state.hpp"
@@ -78,7 +79,7 @@ bool socket_side::begin_slowly(socket_operation& operation, std::unique_lock<spi
     lock.unlock();
     return run() && end();
   }
-  home_ = service_loop();
+  home_ = service_loop(static_cast<std::size_t>(descriptor) % executor::current().core().service_loop_count());
   operation.pin_ = socket_.pin();
   claim(operation);
   review_on(*home_);

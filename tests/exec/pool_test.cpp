@@ -77,6 +77,25 @@ TEST_F(pools, children_run_elsewhere_while_their_parent_computes) {
   EXPECT_GT(cpu.stats().steals, 0);
 }
 
+TEST_F(pools, a_large_one_spreads_its_timers_and_sockets_over_service_loops) {
+  pool large{"large", {.threads = 17}};
+  const auto exchange = []() -> task<> {
+    auto [near, far] = unix_stream::pair();
+    std::array<char, 1> byte{};
+    EXPECT_FALSE(co_await as_result(with_timeout(1ms, near.read_some(byte))));
+    co_await far.write_all("x");
+    EXPECT_EQ(co_await with_timeout(forever, near.read_some(byte)), 1U);
+  };
+  std::atomic<int> dropped = 0;
+  std::vector<join_handle<>> tasks(100);
+  for (auto& each : tasks) each = spawn(large, exchange);
+  for (int i = 0; i < 5000; ++i) large.post_after(forever, "never", [note = on_exit{dropped}] {});
+  for (auto& each : tasks) each.get();
+  large.stop();
+  EXPECT_EQ(dropped, 5000);
+  EXPECT_THAT(snapshot(), ::testing::Contains(::testing::Field(&executor_stats::name, "heddle-io-2")));
+}
+
 TEST_F(pools, a_blocked_worker_stops_no_timer_and_the_others_sleep) {
   cpu.resize(4);
   const blocker stuck{cpu};

@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 namespace control_plane::resp {
@@ -11,8 +12,14 @@ heddle::task<> reply_sender::run() {
   while (true) {
     co_await wanted_.wait();
     wanted_.reset();
-    while (replies_.size() > 0) {
-      replies_.move_to(in_flight_);
+    while (unsent() > 0) {
+      if (backlog_.empty()) {
+        replies_.move_to(in_flight_);
+      } else {
+        in_flight_ = std::move(backlog_.front());
+        backlog_.pop_front();
+        backlog_bytes_ -= in_flight_.size();
+      }
       co_await stream_.write_all(in_flight_);
       in_flight_.clear();
       if (in_flight_.capacity() > most_kept_bytes) in_flight_.shrink_to_fit();
@@ -22,6 +29,10 @@ heddle::task<> reply_sender::run() {
 }
 
 heddle::task<> reply_sender::make_room() {
+  if (!in_flight_.empty() && crowded()) {
+    replies_.move_to(backlog_.emplace_back());
+    backlog_bytes_ += backlog_.back().size();
+  }
   send();
   if (unsent() > max_unsent_bytes) {
     co_await heddle::when_any(send_down_to(max_unsent_bytes), unblock_client(dropped_input_));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <deque>
 #include <heddle/heddle.hpp>
 #include <string>
 
@@ -43,7 +44,7 @@ class reply_sender {
  private:
   static constexpr std::size_t batch_bytes = std::size_t{64} << 10;
 
-  [[nodiscard]] std::size_t unsent() const { return replies_.size() + in_flight_.size(); }
+  [[nodiscard]] std::size_t unsent() const { return replies_.size() + backlog_bytes_ + in_flight_.size(); }
   heddle::task<> send_down_to(std::size_t unsent_bytes);
   heddle::task<> unblock_client(bool at_once);
   heddle::task<> drop_input();
@@ -51,6 +52,9 @@ class reply_sender {
   heddle::tcp_stream& stream_;
   heddle::time_span stall_timeout_;
   reply_writer replies_;
+  /// Between `replies_` and `in_flight_`. One growing string would hold the loop each time it was copied.
+  std::deque<std::string> backlog_;
+  std::size_t backlog_bytes_ = 0;
   std::string in_flight_;
   heddle::event wanted_;
   heddle::event written_;

@@ -1,0 +1,107 @@
+// What a worker does without atomic operations while it is alone, and what happens when another thread turns up.
+#include <latch>
+
+#include <heddle/core/asymmetric_fence.hpp>
+
+#include "support/support.hpp"
+
+namespace heddle::testing {
+namespace {
+
+class lone_workers : public ::testing::Test {
+ protected:
+  static constexpr int rounds = 30;
+  /// Enough for a lock to favour the worker, or for a deque to drop its fence.
+  static constexpr int streak = 3 * detail::biased_lock::streak_for_favour;
+
+  void SetUp() override {
+    detail::prepare_heavy_fences();
+    await_light_fences();
+  }
+  static void await_light_fences() { ASSERT_TRUE(eventually(detail::may_begin_light_fences)); }
+
+  static task<int> count_leaves(int leaves) {
+    if (leaves == 1) co_return 1;
+    const auto [left, right] = co_await when_all(count_leaves(leaves / 2), count_leaves(leaves - (leaves / 2)));
+    co_return left + right;
+  }
+
+  loop first{"first"};
+  loop second{"second"};
+};
+
+TEST_F(lone_workers, share_a_mutex_with_a_latecomer) {
+  mutex lock;
+  int total = 0;
+  const auto add = [&](int times) -> task<> {
+    for (int i = 0; i < times; ++i) {
+      const auto guard = co_await lock.lock();
+      ++total;
+    }
+  };
+  for (int round = 0; round < rounds; ++round) {
+    await_light_fences();
+    block_on(first, add(streak));
+    auto busy = spawn(first, add(streak));
+    block_on(second, add(100));
+    busy.get();
+  }
+  EXPECT_EQ(total, rounds * ((2 * streak) + 100));
+}
+
+TEST_F(lone_workers, share_both_ends_of_a_channel_with_a_latecomer) {
+  auto ends = channel<std::unique_ptr<int>>(64);
+  const auto produce = [&](int count) -> task<> {
+    for (int i = 0; i < count; ++i) EXPECT_TRUE(co_await ends.tx.send(std::make_unique<int>(1)));
+  };
+  const auto consume = [&]() -> task<int> {
+    int sum = 0;
+    while (const auto item = co_await ends.rx.recv()) sum += **item;
+    co_return sum;
+  };
+  auto consumer = spawn(first, consume);
+  int taken_here = 0;
+  for (int round = 0; round < rounds; ++round) {
+    await_light_fences();
+    block_on(first, produce(streak));
+    auto busy = spawn(first, produce(streak));
+    if (const auto item = ends.rx.try_recv()) taken_here += **item;
+    block_on(second, produce(10));
+    busy.get();
+  }
+  ends.tx.close();
+  EXPECT_EQ(consumer.get() + taken_here, rounds * ((2 * streak) + 10));
+}
+
+TEST_F(lone_workers, let_one_of_two_threads_cancel_each_timer) {
+  std::vector<timer> timers(streak);
+  const auto cancel_all = [](std::vector<timer> copies) {
+    return std::ranges::count_if(copies, [](timer& each) { return each.cancel(); });
+  };
+  for (int round = 0; round < rounds / 3; ++round) {
+    await_light_fences();
+    block_on(first, [&] {
+      for (timer& each : timers) each = first.post_after(forever, "never", [] {});
+    });
+    auto at_home = spawn(first, [&] { return cancel_all(timers); });
+    const auto elsewhere = cancel_all(timers);
+    EXPECT_EQ(at_home.get() + elsewhere, streak);
+  }
+}
+
+TEST_F(lone_workers, can_be_robbed_while_they_compute) {
+  const pool cpu{"cpu", {.threads = 2}};
+  for (int round = 0; round < rounds / 3; ++round) {
+    await_light_fences();
+    std::latch met{2};
+    const auto meet = [&] { met.arrive_and_wait(); };
+    blocker other{cpu};
+    block_on(cpu, [&]() -> task<> {
+      EXPECT_EQ(co_await count_leaves(streak), streak);
+      co_await when_all([&] { other.release(), meet(); }, meet);
+    });
+  }
+}
+
+}  // namespace
+}  // namespace heddle::testing
