@@ -18,6 +18,7 @@ constexpr std::chrono::microseconds rest_after_heavy_fence{500};
 constexpr auto unavailable = real_clock::time_point::max();
 
 constinit std::atomic<real_clock::time_point> light_fences_from{unavailable};
+constinit std::atomic<bool> was_prepared{false};
 
 bool membarrier(int command) noexcept { return ::syscall(SYS_membarrier, command, 0, 0) == 0; }
 
@@ -25,7 +26,7 @@ bool membarrier(int command) noexcept { return ::syscall(SYS_membarrier, command
 
 void prepare_heavy_fences() noexcept {
   // The registration holds for a child of `fork` too.
-  if (light_fences_from.load() == unavailable && membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED)) {
+  if (!was_prepared.exchange(true) && membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED)) {
     light_fences_from.store({});
   }
 }

@@ -30,24 +30,22 @@ delayed_call* delayed_call::schedule(executor_core& home, clock::time_point due,
 
 bool delayed_call::cancel() noexcept {
   if (home_->is_inherited()) return false;
-  if (!timers_->disarm(*this)) {
-    if (!was_taken_ || !claim()) return false;
-  } else if (state_.load(std::memory_order_acquire) == one_reference) {
+  if (timers_->disarm(*this)) {
     // With no atomic operation, the cache misses of one cancellation overlap with those of the next.
-    state_.store(one_reference | claimed, std::memory_order_relaxed);
-  } else {
-    static_cast<void>(claim());
+    was_disarmed_ = true;
+  } else if (!was_taken_ || !claim()) {
+    return false;
   }
   destroy_callable();
   return true;
 }
 
 void delayed_call::drop() noexcept {
-  constexpr std::uint32_t last = one_reference | claimed;
-  if (state_.load(std::memory_order_acquire) == last ||
-      state_.fetch_sub(one_reference, std::memory_order_acq_rel) == last) {
-    delete this;
+  std::uint32_t seen = state_.load(std::memory_order_acquire);
+  while (seen != (one_reference | claimed) && !(seen == one_reference && was_disarmed_)) {
+    if (state_.compare_exchange_weak(seen, seen - one_reference, std::memory_order_acq_rel)) return;
   }
+  delete this;
 }
 
 void delayed_call::run() noexcept {

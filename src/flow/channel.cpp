@@ -39,7 +39,7 @@ bool channel_state::pause_in_stream(channel_side side) noexcept {
   constexpr std::uint32_t shortest_run = 32;
   const bool is_sending = side == channel_side::sending;
   const auto passed = static_cast<std::uint32_t>(is_sending ? ring_.pushed() : ring_.popped());
-  std::atomic<std::uint32_t>& paused_at = paused_at_[is_sending ? 0 : 1];
+  std::atomic<std::uint32_t>& paused_at = paused_at_[index_of(side)];
   const bool is_streaming = passed - paused_at.load(std::memory_order_relaxed) >= shortest_run;
   paused_at.store(passed, std::memory_order_relaxed);
   if (!is_streaming || (is_sending ? waiters_.was_last_used_here() : send_lock_.was_last_used_by(this_lock_user))) {
@@ -130,19 +130,14 @@ std::size_t channel_state::capacity() noexcept {
   return capacity_;
 }
 
-void channel_state::add_end(channel_side side) noexcept {
-  const wait_queue::access waiters{waiters_};
-  ++(side == channel_side::sending ? senders_ : receivers_);
-}
-
 void channel_state::drop_end(channel_side side) noexcept {
+  if (ends_[index_of(side)].fetch_sub(1, std::memory_order_acq_rel) != 1) return;
   item_ring unreceived{ring_.type()};  // Destroyed last and unlocked: its items may hold ends of this very channel.
   {
     exclusive waiters{*this};
-    if (--(side == channel_side::sending ? senders_ : receivers_) != 0) return;
     if (side == channel_side::receiving) ring_.swap(unreceived);
     close(waiters);
-    if (senders_ + receivers_ != 0) return;
+    if (!std::exchange(is_one_side_gone_, true)) return;
   }
   delete this;
 }

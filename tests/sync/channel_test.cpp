@@ -287,5 +287,19 @@ TEST_F(broadcasts, receivers_outlive_it_and_messages_go_once_all_have_had_them) 
   EXPECT_THROW(broadcast<int>{0}, std::invalid_argument);
 }
 
+TEST(channel_items, may_copy_an_end_of_their_own_channel_as_they_move) {
+  struct letter {
+    const sender<letter> reply_to;
+  };
+  auto [tx, rx] = channel<letter>(4);
+  for (int i = 0; i < 3; ++i) EXPECT_EQ(tx.try_send(letter{tx}), send_status::sent);
+  tx.reset();
+  for (int i = 0; i < 3; ++i) {
+    const std::optional<letter> received = rx.try_recv();
+    EXPECT_TRUE(received && received->reply_to);
+  }
+  EXPECT_TRUE(rx.is_drained());
+}
+
 }  // namespace
 }  // namespace heddle::testing

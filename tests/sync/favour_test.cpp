@@ -89,6 +89,15 @@ TEST_F(lone_workers, let_one_of_two_threads_cancel_each_timer) {
   }
 }
 
+TEST_F(lone_workers, may_cancel_a_timer_while_another_thread_copies_it) {
+  std::atomic<int> destroyed = 0;
+  std::vector<timer> timers(streak);
+  for (timer& each : timers) each = first.post_after(forever, "never", [note = on_exit{destroyed}] {});
+  auto cancelling = spawn(first, [&] { std::ranges::for_each(timers, &timer::cancel); });
+  while (!cancelling.is_done()) EXPECT_EQ(std::vector{timers}.size(), timers.size());
+  EXPECT_EQ(destroyed, streak);
+}
+
 TEST_F(lone_workers, can_be_robbed_while_they_compute) {
   const pool cpu{"cpu", {.threads = 2}};
   for (int round = 0; round < rounds / 3; ++round) {

@@ -17,10 +17,9 @@ namespace detail {
 /// A callable waiting for its time.
 ///
 /// 1. Each `timer` holds a reference, and so does a queue or a stop that has taken the call off the wheel.
-/// 2. Whoever `claim`s the callable, to run it or to cancel it, destroys it. It holds a reference meanwhile.
-/// 3. The call is freed once it is claimed and has no references, so the wheel needs none: a cancelling claimer
-///    disarms.
-/// 4. While it is on the wheel, it is claimed only by whoever disarms it.
+/// 2. The callable goes to whoever disarms the call; or once it was taken off the wheel, to whoever `claim`s it, to run
+///    it or to cancel it. They destroy it, and hold a reference meanwhile.
+/// 3. The call is freed once its callable is gone and it has no references, so the wheel needs none.
 class delayed_call : public timer_entry, public block_allocated_object, pinned {
  public:
   virtual ~delayed_call();
@@ -51,6 +50,7 @@ class delayed_call : public timer_entry, public block_allocated_object, pinned {
   std::atomic<std::uint32_t> state_{one_reference};
   priority level_ = priority::normal;
   bool was_taken_ = false;  ///< By a queue or a stop. Set under the timers' lock, and only while it is armed.
+  bool was_disarmed_ = false;  ///< Read only with the last reference.
 };
 
 template <class Fn>

@@ -65,7 +65,7 @@ class work_deque : pinned {
   [[gnu::always_inline]] bool take_back() noexcept {
     const index last = bottom_.load(relaxed) - 1;
     bottom_.store(last, release);
-    return (solitude_.is_alone() && top_.load(seq_cst) < last) || race_for(last);
+    return (solitude_.is_alone() && top_.load(relaxed) < last) || race_for(last);
   }
 
   /// The newest item, or null.
@@ -125,6 +125,7 @@ class work_deque : pinned {
     index top = top_.load(seq_cst);
     if (top < last) {
       solitude_.note_fence();
+      static_cast<void>(top_.load(seq_cst));  // No relaxed load reads an older value than a thief that saw it shared.
       return true;
     }
     const bool is_won = top == last && top_.compare_exchange_strong(top, top + 1, seq_cst, relaxed);

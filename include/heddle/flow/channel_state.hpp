@@ -13,6 +13,7 @@
 namespace heddle::detail {
 
 enum class channel_side : std::uint8_t { sending, receiving };
+constexpr std::size_t index_of(channel_side side) noexcept { return static_cast<std::size_t>(side); }
 
 /// A send or a receive, as the channel sees it.
 class channel_waiter : public waiter {
@@ -90,7 +91,8 @@ class channel_state : pinned {
   [[nodiscard]] std::size_t size() noexcept;
   [[nodiscard]] std::size_t capacity() noexcept;
 
-  void add_end(channel_side side) noexcept;
+  /// Takes no lock, since moving an item may copy an end. Nor does `drop_end`, but for a side's last.
+  void add_end(channel_side side) noexcept { ends_[index_of(side)].fetch_add(1, std::memory_order_relaxed); }
   /// May destroy the state.
   void drop_end(channel_side side) noexcept;
 
@@ -114,9 +116,9 @@ class channel_state : pinned {
   alignas(64) biased_lock send_lock_;
   std::array<std::atomic<std::uint32_t>, 2> paused_at_{};  ///< By side: how many items had passed at its last pause.
   std::size_t capacity_;
-  std::size_t senders_ = 1;
-  std::size_t receivers_ = 1;
+  std::array<std::atomic<std::size_t>, 2> ends_{1, 1};
   bool is_closed_ = false;
+  bool is_one_side_gone_ = false;
 
   alignas(64) wait_queue waiters_;
 };

@@ -50,7 +50,7 @@ class mutex : detail::pinned {
    public:
     explicit lock_operation(mutex& wanted) noexcept : mutex_{wanted} {}
 
-    bool try_now() noexcept { return mutex_.try_take(); }
+    [[gnu::always_inline]] bool try_now() noexcept { return mutex_.try_take(); }
     task<> wait() { return mutex_.take_slowly(); }
     guard result() noexcept {
       mutex_.holding_branch_.store(this_task::branch(), std::memory_order_relaxed);
