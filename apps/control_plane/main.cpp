@@ -29,6 +29,7 @@ struct server_options {
   std::optional<int> console_port;
   std::chrono::milliseconds stall_timeout{10000};
   std::chrono::milliseconds drain_timeout{5000};
+  std::chrono::milliseconds watchdog{100};
   cluster_options modules;
 #ifdef CONTROL_PLANE_HAS_GRPC
   std::optional<int> grpc_port;
@@ -56,6 +57,7 @@ void declare_flags(CLI::App& flags, server_options& options) {
   add_duration("--node-timeout-ms", options.modules.node_timeout, 10, "Silence after which a node is dead");
   add_duration("--stall-timeout-ms", options.stall_timeout, 1, "Time that a client may leave too much unread");
   add_duration("--drain-timeout-ms", options.drain_timeout, 0, "Time that clients get to finish after SIGTERM");
+  add_duration("--watchdog-ms", options.watchdog, 1, "Time after which a handler that holds its thread is reported");
 #ifdef CONTROL_PLANE_HAS_GRPC
   auto* const grpc_port =
       flags.add_option("--grpc-port", options.grpc_port, "Serve gRPC there too; 0 picks a free port")
@@ -144,6 +146,7 @@ int main(int argc, char** argv) {
     CLI::App flags{"An in-memory cluster control plane that speaks the Redis protocol", "heddle-control-plane"};
     control_plane::declare_flags(flags, options);
     CLI11_PARSE(flags, argc, argv);
+    heddle::set_stall_threshold(options.watchdog);
 #ifdef CONTROL_PLANE_HAS_GRPC
     if (flags.count("--agent") != 0) {
       control_plane::rpc::run_agent(options.agent);

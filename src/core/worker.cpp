@@ -87,8 +87,7 @@ void worker::resume(fiber& held, std::int64_t due) noexcept {
   worker* const self = here();
   if (held.context.load(std::memory_order_relaxed) != nullptr) [[unlikely]] {
     resume_in_context(held, due);
-  } else if (due != 0 || self == nullptr || !self->has_own_queues_of(held.home) ||
-             !self->try_queue(held, resume_job)) {
+  } else if (due != 0 || self == nullptr || !self->has_own_queues_of(held.home) || !self->try_queue(held, resume_job)) {
     schedule(held, resume_job, held.name, due);
   }
 }

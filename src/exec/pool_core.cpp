@@ -115,7 +115,8 @@ const std::atomic<std::uint32_t>* pool_core::choose_sleeper(std::size_t domain) 
   for (std::size_t left = domains_.size(); left != 0; --left) {
     idle_workers& idle = domains_[domain].idle;
     const idle_workers::answer found = idle.summon();
-    if (found != idle_workers::answer::all_busy) return found == idle_workers::answer::wake_one ? &idle.bell() : nullptr;
+    if (found != idle_workers::answer::all_busy)
+      return found == idle_workers::answer::wake_one ? &idle.bell() : nullptr;
     if (++domain == domains_.size()) domain = 0;
   }
   return nullptr;

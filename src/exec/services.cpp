@@ -13,8 +13,8 @@
 namespace heddle {
 namespace {
 
-/// The `Executor` in `shared`, made on first use, and anew in a child of `fork`. It is never destroyed: other executors may need it
-/// during static destruction. A simulation has its own.
+/// The `Executor` in `shared`, made on first use, and anew in a child of `fork`. It is never destroyed: other executors
+/// may need it during static destruction. A simulation has its own.
 template <class Executor>
 Executor& per_process(std::atomic<Executor*>& shared, const std::string& name) {
   if (detail::is_simulated()) {

@@ -34,7 +34,7 @@ void item_ring::reserve(std::size_t count) {
 }
 
 void item_ring::swap(item_ring& other) noexcept {
-  for (end item_ring::*const side : {&item_ring::head_, &item_ring::tail_}) {
+  for (end item_ring::* const side : {&item_ring::head_, &item_ring::tail_}) {
     const std::size_t own = (this->*side).position.load(relaxed);
     (this->*side).position.store((other.*side).position.load(relaxed), relaxed);
     (other.*side).position.store(own, relaxed);

@@ -87,7 +87,8 @@ task<> mutex::take_slowly() {
 bool mutex::spin() noexcept {
   constexpr int rounds = 2;
   for (int round = 0; round < rounds; ++round) {
-    if (word() == state::flagged || holding_thread_.load(std::memory_order_relaxed) == this_task::thread()) return false;
+    if (word() == state::flagged || holding_thread_.load(std::memory_order_relaxed) == this_task::thread())
+      return false;
     stand_back();
     if (try_take()) return true;
   }
@@ -121,7 +122,9 @@ void mutex::unlock_slowly() noexcept {
   update_loan();
 }
 
-void mutex::update_loan() noexcept { loan_.lend(holder_, word() == state::flagged ? census_.highest() : priority::low); }
+void mutex::update_loan() noexcept {
+  loan_.lend(holder_, word() == state::flagged ? census_.highest() : priority::low);
+}
 
 std::uint64_t mutex::holder() noexcept {
   const wait_queue::access waiters{waiters_};

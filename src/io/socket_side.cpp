@@ -6,8 +6,8 @@
 #include <stdexcept>
 #include <utility>
 
-#include "core/platform.hpp"
 #include "core/executor_core.hpp"
+#include "core/platform.hpp"
 #include "exec/services.hpp"
 #include "io/failure.hpp"
 #include "io/socket_state.hpp"

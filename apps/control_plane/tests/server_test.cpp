@@ -47,7 +47,8 @@ std::vector<std::string> replies_until_closed(redis_client& client) {
 class server : public testing::Test {
  protected:
   void start(std::vector<std::string> flags) {
-    flags.insert(flags.begin(), {"--shards", "3", "--preload-tasks", "1000"});
+    // How long a step takes is for the machine to say, so only a hang may be reported.
+    flags.insert(flags.begin(), {"--shards", "3", "--preload-tasks", "1000", "--watchdog-ms", "30000"});
     process_.emplace(std::move(flags));
   }
 

@@ -96,7 +96,8 @@ class arm_group final : public operation, pinned {
   friend class worker;
 
   /// Last first: this worker takes them back in order, and a thief starts from the far end. Null except on a pool.
-  [[gnu::always_inline]] static work_deque<arm>* offer_later(runner& here, priority level, std::span<arm> arms) noexcept {
+  [[gnu::always_inline]] static work_deque<arm>* offer_later(runner& here, priority level,
+                                                             std::span<arm> arms) noexcept {
     fork_site* const site = here.forks;
     if (site == nullptr) return nullptr;
     work_deque<arm>& offers = site->arms[index_of(level)];

@@ -50,7 +50,9 @@ class biased_lock : pinned {
         : lock_{wanted}, favoured_{wanted.enter_as_favourite(self) ? self : nullptr} {
       if (favoured_ == nullptr) wanted.lock_and_count(self, manner);
     }
-    [[gnu::always_inline]] ~brief() { favoured_ != nullptr ? favoured_->inside.store(nullptr, release) : lock_.unlock(); }
+    [[gnu::always_inline]] ~brief() {
+      favoured_ != nullptr ? favoured_->inside.store(nullptr, release) : lock_.unlock();
+    }
 
    private:
     biased_lock& lock_;

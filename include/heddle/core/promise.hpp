@@ -25,7 +25,8 @@ struct promise_base : block_allocated {
   }
 
   template <class Awaited>
-  [[gnu::always_inline]] auto await_transform(Awaited&& awaited, std::source_location where = std::source_location::current()) {
+  [[gnu::always_inline]] auto await_transform(Awaited&& awaited,
+                                              std::source_location where = std::source_location::current()) {
     site = where;
     return awaiter_for<std::remove_cvref_t<Awaited>>::get(std::forward<Awaited>(awaited));
   }

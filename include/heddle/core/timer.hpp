@@ -49,7 +49,7 @@ class delayed_call : public timer_entry, public block_allocated_object, pinned {
   label name_;
   std::atomic<std::uint32_t> state_{one_reference};
   priority level_ = priority::normal;
-  bool was_taken_ = false;  ///< By a queue or a stop. Set under the timers' lock, and only while it is armed.
+  bool was_taken_ = false;     ///< By a queue or a stop. Set under the timers' lock, and only while it is armed.
   bool was_disarmed_ = false;  ///< Read only with the last reference.
 };
 

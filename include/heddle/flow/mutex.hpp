@@ -94,7 +94,9 @@ class mutex : detail::pinned {
   bool replace(state from, state to) noexcept { return word() == from && (set_word(to), true); }
 
   [[gnu::always_inline]] bool try_take() noexcept {
-    if (word() != state::free || !waiters_.try_locked([this]() __attribute__((always_inline)) { return replace(state::free, state::locked); })) return false;
+    if (word() != state::free ||
+        !waiters_.try_locked([this]() __attribute__((always_inline)) { return replace(state::free, state::locked); }))
+      return false;
     holding_thread_.store(this_task::thread(), std::memory_order_relaxed);
     if (!holder_.is_current()) [[unlikely]] {
       note_new_holder();
@@ -102,9 +104,10 @@ class mutex : detail::pinned {
     return true;
   }
 
-  void release() noexcept {
+  [[gnu::always_inline]] void release() noexcept {
     holding_branch_.store(nullptr, std::memory_order_relaxed);
-    if (!waiters_.try_locked([this]() __attribute__((always_inline)) { return replace(state::locked, state::free); })) [[unlikely]] {
+    if (!waiters_.try_locked([this]() __attribute__((always_inline)) { return replace(state::locked, state::free); }))
+        [[unlikely]] {
       unlock_slowly();
     }
   }

@@ -61,7 +61,8 @@ class [[nodiscard("the tasks do not run until this is awaited")]] task_tuple {
 
    private:
     template <std::size_t... Index>
-    [[gnu::always_inline]] void load(const fiber::inheritance& given, const frame_list& frames, std::index_sequence<Index...> /*arms*/) noexcept {
+    [[gnu::always_inline]] void load(const fiber::inheritance& given, const frame_list& frames,
+                                     std::index_sequence<Index...> /*arms*/) noexcept {
       (group_.load(arms_[Index], given, *frames[Index], std::get<Index>(results_)), ...);
     }
 

@@ -21,7 +21,7 @@ class timed_arm : timer_entry, pinned {
   /// Disarms the timer. Throws `timed_out` if it was the timer that kept the arm from making a result.
   void finish();
 
-  union {  // Left raw until it is loaded.
+  union {          // Left raw until it is loaded.
     arm arms_[1];  // NOLINT(modernize-avoid-c-arrays)
   };
   arm_group group_{*this_runner->current, arms_, arm_group::policy::all};
