@@ -92,7 +92,7 @@ HEDDLE_JUMPS void context::resume() noexcept {
 }
 
 HEDDLE_JUMPS void context::leave(void** fake_stack) noexcept {
-  const jumps::fcontext_t host = host_;
+  auto* const host = host_;
   if (__sanitizer_start_switch_fiber != nullptr) __sanitizer_start_switch_fiber(fake_stack, host_bottom_, host_size_);
   if (own_fiber_ != nullptr) __tsan_switch_to_fiber(host_fiber_, 0);
   arrive(jumps::jump_fcontext(host, nullptr).fctx);
@@ -107,6 +107,7 @@ HEDDLE_JUMPS void context::arrive(jumps::fcontext_t host) noexcept {
 void context::swap_thread_state() noexcept {
   std::swap(runner_, this_runner);
   std::swap(driver_, this_driver);
+  std::swap(lock_user_, this_lock_user);
   std::swap(exceptions_, *reinterpret_cast<exception_state*>(abi::__cxa_get_globals()));
   std::swap(errno_, errno);
 }

@@ -7,6 +7,7 @@
 #include <boost/context/detail/fcontext.hpp>
 #include <boost/context/stack_context.hpp>
 
+#include <heddle/core/biased_lock.hpp>
 #include <heddle/core/runner.hpp>
 
 #include "driver/driver.hpp"
@@ -55,6 +56,7 @@ class context : pinned {
   // Its own while it is suspended, and the host's while it runs.
   runner* runner_ = nullptr;
   driver* driver_ = nullptr;
+  lock_user* lock_user_ = nullptr;
   exception_state exceptions_{};
   int errno_ = 0;
 

@@ -42,9 +42,9 @@ int simulated_sockets::bind(int socket, const sockaddr* address, socklen_t size)
 }
 
 socket_address simulated_sockets::host_of_caller(const socket_address& destination) const {
-  const auto named =
-      std::find_if(hosts_.rbegin(), hosts_.rend(), [](const auto& each) { return each.first.is_current(); });
-  if (named != hosts_.rend()) return named->second;
+  const socket_address* latest = nullptr;
+  for (const auto& [where, host] : hosts_) latest = where.is_current() ? &host : latest;
+  if (latest != nullptr) return *latest;
   return socket_address::parse(destination.family() == address_family::ipv6 ? "[::1]:0" : "127.0.0.1:0");
 }
 

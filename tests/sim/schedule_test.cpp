@@ -129,6 +129,7 @@ TEST(sim_threads, all_run_on_the_callers_and_keep_their_own_state) {
   sim::explore(10, [&] {
     const auto hold_state = [&](const executor& where, int number) {
       EXPECT_EQ(::gettid(), caller);
+      const auto* const lock_user = detail::this_lock_user;
       try {
         throw test_error{std::to_string(number)};
       } catch (...) {
@@ -138,10 +139,13 @@ TEST(sim_threads, all_run_on_the_callers_and_keep_their_own_state) {
         EXPECT_EQ(message_of(std::current_exception()), std::to_string(number));
       }
       EXPECT_TRUE(where.is_current());
+      EXPECT_EQ(detail::this_lock_user, lock_user);
     };
     loop io{"io"};
     pool cpu{"cpu", {.pin = pin::to_cores()}};
     blocking_pool disk{"disk"};
+    sim::work(1ms);
+    EXPECT_EQ(detail::this_lock_user, nullptr);
     int number = 0;
     for (const executor& where : std::vector<executor>{io, cpu, disk}) {
       where.post([&hold_state, where, own = ++number] { hold_state(where, own); });
