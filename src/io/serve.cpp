@@ -129,7 +129,8 @@ task<> accept_all(acceptor& source, handler_set& handlers, const placement& plac
             "serve: \"" + where.name() + "\" has stopped; its connections now run beside the listener"}));
       }
       if (handlers.try_start(executor::current(), connection, options.name)) continue;
-      co_await source.handle(std::move(connection));  // This executor is stopping too, so this task is being cancelled.
+      co_await source.handle(
+          std::exchange(connection, {}));  // This executor is stopping too, so this task is being cancelled.
       continue;
     } catch (const std::bad_alloc&) {
       if (pause.is_first()) report_error(std::current_exception());
