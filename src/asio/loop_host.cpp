@@ -13,6 +13,7 @@ using namespace std::chrono_literals;
 
 constexpr std::size_t reference_reserve = std::numeric_limits<std::size_t>::max() / 2;
 constexpr std::int64_t busy_poll_interval = ticks_of(100us);
+constexpr std::int64_t release_interval = ticks_of(200us);
 
 // The reactor waits in whole milliseconds, rounded up. So it is trusted only with far deadlines, and ends early.
 constexpr clock::duration shortest_reactor_wait = 20ms;
@@ -59,7 +60,10 @@ void loop_host::enter() noexcept {
 void loop_host::attend(std::int64_t now) noexcept {
   engine_->collect_own();
   if (next_poll_ != 0 && now < next_poll_) return;
-  if (next_poll_ != 0) poll();
+  if (next_poll_ != 0) {
+    engine_->release_events(static_cast<std::size_t>(1 + ((now - next_poll_) / release_interval)));
+    poll();
+  }
   next_poll_ = now + busy_poll_interval;
 }
 

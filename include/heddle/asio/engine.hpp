@@ -19,6 +19,9 @@ namespace heddle::detail::inline HEDDLE_ASIO_FLAVOUR {
 ///    once until the next `collect_shared`.
 /// 3. The reactor reuses one operation for each descriptor, so it runs only while none of its last results is queued.
 /// 4. Finished work is never counted off, so the context does not stop for lack of it.
+/// 5. A descriptor's event is queued only when the one before it has run, and so behind what that one posted. A
+///    connection is then served while it is in the cache. The host calls `release_events` as time passes, so that
+///    other work cannot hold a batch up for long.
 class hosted_context final : public asio_engine {
  public:
   static std::unique_ptr<asio_engine> make(asio_host& host) { return std::make_unique<hosted_context>(host); }
@@ -81,7 +84,7 @@ class hosted_context final : public asio_engine {
     } catch (...) {
       asio_host::report_failure();
     }
-    if (!host_.is_closed()) queue_all(thread_.private_op_queue, run_posted);
+    if (!host_.is_closed()) queue_all(thread_.private_op_queue);
   }
 
   void collect_shared() noexcept override {
@@ -103,7 +106,7 @@ class hosted_context final : public asio_engine {
     }
     if (!has_marker) host_.request_collection();  // Such a call has yet to unwind.
     if (host_.is_closed()) return;
-    queue_all(posted, run_posted);
+    queue_all(posted);
     if (was_stopped) {
       report_error(std::make_exception_ptr(std::logic_error{
           "heddle: io_context::stop has no effect on a loop; stop the loop, or close the module's sockets"}));
@@ -111,10 +114,27 @@ class hosted_context final : public asio_engine {
   }
 
   void poll(long microseconds) noexcept override {
-    if (queued_events_ != 0) return;
+    if (unfinished_events_ != 0) return;
     internals::operation_queue ready;
     reactor_.run(microseconds, ready);
-    queued_events_ = queue_all(ready, run_event);
+    while (internals::operation* const next = ready.front()) {
+      ready.pop();
+      if (internals::events_of(*next) == 0) {  // A timer, whose handler must precede whatever is posted later.
+        asio_host::queue(run_posted, {this, next});
+      } else {
+        held_events_.push(next);
+        ++unfinished_events_;
+      }
+    }
+    release_events(1);
+  }
+
+  void release_events(std::size_t most) noexcept override {
+    for (; most != 0 && !held_events_.empty(); --most) {
+      internals::operation* const next = held_events_.front();
+      held_events_.pop();
+      asio_host::queue(run_event, {this, next});
+    }
   }
 
   void shut_down() override {
@@ -128,13 +148,11 @@ class hosted_context final : public asio_engine {
     collect_shared();
   }
 
-  std::size_t queue_all(internals::operation_queue& ready, job_function run) noexcept {
-    std::size_t count = 0;
-    for (; internals::operation* const next = ready.front(); ++count) {
+  void queue_all(internals::operation_queue& ready) noexcept {
+    while (internals::operation* const next = ready.front()) {
       ready.pop();
-      asio_host::queue(run, {this, next});
+      asio_host::queue(run_posted, {this, next});
     }
-    return count;
   }
 
   static std::size_t run_posted(void* payload) noexcept {
@@ -151,8 +169,11 @@ class hosted_context final : public asio_engine {
   }
 
   static std::size_t run_event(void* payload) noexcept {
-    --static_cast<hosted_context*>(static_cast<asio_completion*>(payload)->engine)->queued_events_;
-    return run_posted(payload);
+    auto& self = static_cast<hosted_context&>(*static_cast<asio_completion*>(payload)->engine);
+    const std::size_t size = run_posted(payload);
+    --self.unfinished_events_;
+    self.release_events(1);
+    return size;
   }
 
   asio_host& host_;
@@ -166,7 +187,8 @@ class hosted_context final : public asio_engine {
   // The loop's thread only.
   internals::thread_state thread_;
   std::optional<internals::running_contexts::context> running_;
-  std::size_t queued_events_ = 0;
+  internals::operation_queue held_events_;
+  std::size_t unfinished_events_ = 0;  ///< Held or queued.
 };
 
 inline constexpr asio_flavour this_asio{asio_name, HEDDLE_ASIO_VERSION, &hosted_context::make};

@@ -30,6 +30,8 @@ class asio_engine : pinned {
   virtual void collect_shared() noexcept = 0;
   /// Gives the host what is ready, waiting for up to `microseconds`, or without limit if that is negative.
   virtual void poll(long microseconds) noexcept = 0;
+  /// Gives the host up to `most` of the events that `poll` has held back.
+  virtual void release_events(std::size_t most) noexcept = 0;
   /// Ends the current or the next `poll`. Any thread.
   virtual void interrupt() noexcept = 0;
   /// Destroys the handlers of all unfinished operations. Any thread if `enter` was never called.
