@@ -1,4 +1,6 @@
 // One Beast server, compiled once, and run on a loop and on a bare io_context.
+#include <sched.h>
+
 #include <boost/asio/as_tuple.hpp>
 #include <boost/asio/detached.hpp>
 #include <boost/asio/ip/tcp.hpp>
@@ -30,6 +32,20 @@ constexpr std::string_view question = "GET /hello HTTP/1.1\r\nHost: localhost\r\
 constexpr std::string_view answer = "HTTP/1.1 200 OK\r\nContent-Length: 6\r\n\r\n/hello";
 constexpr std::size_t warm_up_rounds = 10;
 
+/// Keeps this thread, and those it starts, on one processor or off it, so that client and server do not preempt each
+/// other.
+void share_out(int processor, bool takes_it) {
+  cpu_set_t allowed;
+  checked(sched_getaffinity(0, sizeof allowed, &allowed), "sched_getaffinity");
+  if (takes_it) {
+    CPU_ZERO(&allowed);
+    CPU_SET(processor, &allowed);
+  } else if (CPU_COUNT(&allowed) > 1) {
+    CPU_CLR(processor, &allowed);
+  }
+  checked(sched_setaffinity(0, sizeof allowed, &allowed), "sched_setaffinity");
+}
+
 /// Keeps one request in flight on each connection.
 void ask_in_rounds(const tcp::endpoint& server, std::size_t rounds) {
   asio::io_context context;
@@ -51,7 +67,7 @@ void ask_in_rounds(const tcp::endpoint& server, std::size_t rounds) {
 /// A server under load from another process. It takes the CPU time of its own process, warmed up.
 class trial {
  public:
-  explicit trial(effort amount) : rounds_{warm_up_rounds + amount.count(100)} {}
+  explicit trial(effort amount) : rounds_{warm_up_rounds + amount.count(100)} { share_out(processor_, true); }
 
   /// `run` returns once the latch that it is given has opened.
   double cost_on(const asio::any_io_executor& where, const std::function<void(std::latch&)>& run) {
@@ -83,9 +99,13 @@ class trial {
   }
 
   std::size_t rounds_;
+  int processor_ = checked(sched_getcpu(), "sched_getcpu");
   asio::io_context listening_;
   tcp::acceptor acceptor_{listening_, {asio::ip::address_v4::loopback(), 0}};
-  child_process client_{[this] { ask_in_rounds(acceptor_.local_endpoint(), rounds_); }};
+  child_process client_{[this] {
+    share_out(processor_, false);
+    ask_in_rounds(acceptor_.local_endpoint(), rounds_);
+  }};
   std::latch open_connections_{connection_count};
   std::size_t served_ = 0;
   std::chrono::nanoseconds began_{};

@@ -40,7 +40,7 @@ class heartbeat {
 };
 
 void host_on_asio(std::latch& beats) {
-  // snippet: host before
+  // snippet: host_before
   asio::io_context io;
   auto keep_running = asio::make_work_guard(io);
   std::thread thread{[&] { io.run(); }};
@@ -55,7 +55,7 @@ void host_on_asio(std::latch& beats) {
 }
 
 void host_on_heddle(std::latch& beats) {
-  // snippet: host after
+  // snippet: host_after
   heddle::loop io{"io"};
 
   heartbeat module{heddle::asio_executor(io, "heartbeat"), beats};
@@ -67,7 +67,7 @@ void host_on_heddle(std::latch& beats) {
   // end snippet
 }
 
-// snippet: read before
+// snippet: read_before
 asio::awaitable<std::string> read_line_in_asio(tcp::socket& peer) {
   asio::steady_timer limit{peer.get_executor(), 30s};
   limit.async_wait([&](boost::system::error_code error) {
@@ -79,7 +79,7 @@ asio::awaitable<std::string> read_line_in_asio(tcp::socket& peer) {
 }
 // end snippet
 
-// snippet: read after
+// snippet: read_after
 heddle::task<std::string> read_line(tcp::socket& peer) {
   std::string line;
   co_await heddle::with_timeout(30s,
@@ -97,7 +97,7 @@ heddle::task<std::size_t> read_what_comes(tcp::socket& peer, asio::mutable_buffe
 }
 // end snippet
 
-// snippet: both ways
+// snippet: both_ways
 asio::awaitable<std::size_t> measure_line(tcp::socket& peer, heddle::executor cpu) {
   const std::string line = co_await heddle::to_awaitable(read_line(peer));
   const auto measure = [&line] { return line.size(); };

@@ -73,12 +73,11 @@ void asio_host::report_failure() noexcept {
   }
 }
 
-void asio_host::queue(job_function run, asio_completion payload) noexcept {
+void asio_host::queue(job_function run, asio_completion payload, label name, clock::time_point ready_at) noexcept {
   worker& here = *worker::here();
-  void* place = here.try_reserve(run, sizeof payload, default_name, priority::normal);
-  if (place == nullptr)
-    place = insist([&] { return here.reserve(run, sizeof payload, default_name, priority::normal); });
-  ::new (place) asio_completion{payload};
+  const std::int64_t due = ready_at != clock::time_point{} ? ticks_of(ready_at) : here.stats().last_reading();
+  const auto reserve = [&] { return here.reserve(run, sizeof payload, name, priority::normal, false, due); };
+  ::new (insist(reserve)) asio_completion{payload};
 }
 
 void asio_host::request_collection() noexcept {

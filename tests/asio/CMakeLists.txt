@@ -1,6 +1,10 @@
 heddle_add_tests(heddle-asio-tests essentials_test.cpp hosting_test.cpp tasks_test.cpp)
 target_link_libraries(heddle-asio-tests PRIVATE heddle::asio Boost::headers)
 set_target_properties(heddle-asio-tests PROPERTIES UNITY_BUILD ON)
+if(TARGET heddle::sim)
+  target_sources(heddle-asio-tests PRIVATE simulation_test.cpp)
+  target_link_libraries(heddle-asio-tests PRIVATE heddle::sim)
+endif()
 
 if(HEDDLE_BUILD_ASIO_WEB)
   heddle_add_tests(heddle-asio-web-tests web_test.cpp)

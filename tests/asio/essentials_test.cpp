@@ -27,6 +27,7 @@ TEST(asio_essentials, sockets_and_coroutines_run_on_the_loop_wherever_it_sleeps)
       EXPECT_EQ(text, "ping");
       ASSERT_TRUE(eventually([&] { return ended_on_loop.load(); }));
     }
+    EXPECT_GT(io.stats().handler("asio").count + io.stats().handler("asio.io").count, 20U);
   }
 }
 

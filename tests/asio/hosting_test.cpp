@@ -1,3 +1,4 @@
+#include <deque>
 #include <filesystem>
 
 #include "asio/asio_fixture.hpp"
@@ -145,6 +146,27 @@ TEST(asio_hosting, endless_work_of_either_kind_starves_nothing_and_does_not_hold
   net::post(asio_executor(cpu), endless_chain{asio_executor(cpu)});
   block_on(cpu, use_both_kinds_of_io(asio_executor(cpu)));
   EXPECT_THAT(cpu.stop_for(60s), ::testing::IsEmpty());
+}
+
+TEST(asio_hosting, a_batch_of_ready_sockets_is_served_in_few_turns_of_a_slow_neighbour) {
+  constexpr int count = 60;
+  const loop io{"io"};
+  std::deque<socket_pair> connections;
+  int served = 0;
+  for (int i = 0; i < count; ++i) {
+    connections.emplace_back(asio_executor(io)).far.async_wait(tcp::socket::wait_read, [&](error_code) { ++served; });
+  }
+  const int turns = block_on(io, [&]() -> task<int> {
+    for (socket_pair& ends : connections) net::write(ends.near, net::buffer("x", 1));
+    for (socket_pair& ends : connections) ends.far.wait(tcp::socket::wait_read);
+    int taken = 0;
+    for (; served != count; ++taken) {
+      compute_for(2ms);
+      co_await yield();
+    }
+    co_return taken;
+  });
+  EXPECT_LT(turns, count / 4);
 }
 
 TEST(asio_hosting, the_watchdog_names_a_stuck_handler) {

@@ -117,10 +117,12 @@ class hosted_context final : public asio_engine {
     if (unfinished_events_ != 0) return;
     internals::operation_queue ready;
     reactor_.run(microseconds, ready);
+    if (ready.empty()) return;
+    polled_at_ = clock::now();
     while (internals::operation* const next = ready.front()) {
       ready.pop();
       if (internals::events_of(*next) == 0) {  // A timer, whose handler must precede whatever is posted later.
-        asio_host::queue(run_posted, {this, next});
+        asio_host::queue(run_posted, {this, next}, asio_host::default_name, polled_at_);
       } else {
         held_events_.push(next);
         ++unfinished_events_;
@@ -133,7 +135,7 @@ class hosted_context final : public asio_engine {
     for (; most != 0 && !held_events_.empty(); --most) {
       internals::operation* const next = held_events_.front();
       held_events_.pop();
-      asio_host::queue(run_event, {this, next});
+      asio_host::queue(run_event, {this, next}, asio_host::event_name, polled_at_);
     }
   }
 
@@ -188,6 +190,7 @@ class hosted_context final : public asio_engine {
   internals::thread_state thread_;
   std::optional<internals::running_contexts::context> running_;
   internals::operation_queue held_events_;
+  clock::time_point polled_at_;
   std::size_t unfinished_events_ = 0;  ///< Held or queued.
 };
 

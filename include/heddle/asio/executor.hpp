@@ -75,7 +75,7 @@ class asio_executor_type {
   label name_;
 };
 
-/// An Asio executor whose handlers run on a loop, pool or blocking pool, counted under `name` or else "asio".
+/// An Asio executor whose handlers run on a loop, pool or blocking pool, counted under `name` if there is one.
 /// Throws `std::logic_error` in a simulation, and if the loop already serves another flavour or version of Asio.
 [[nodiscard]] inline asio_executor_type asio_executor(const executor& where, label name = {}) {
   return {detail::asio_host::of(where.core(), detail::this_asio), name};

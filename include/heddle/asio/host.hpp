@@ -57,6 +57,10 @@ struct asio_completion {
 /// dropped, and it settles the difference as it ends.
 class asio_host : pinned {
  public:
+  static constexpr label default_name = "asio";
+  /// For a descriptor's readiness, with the handler that it completes, if any.
+  static constexpr label event_name = "asio.io";
+
   /// Makes the host at first use. Throws `std::logic_error` if the loop has another Asio, or is simulated. Any thread.
   static asio_host& of(executor_core& core, const asio_flavour& flavour);
 
@@ -91,12 +95,11 @@ class asio_host : pinned {
   // For the engine.
 
   [[nodiscard]] bool is_closed() const noexcept { return is_closed_.load(std::memory_order_relaxed); }
-  /// On the loop.
-  static void queue(job_function run, asio_completion payload) noexcept;
+  /// On the loop. Its wait is measured from `ready_at`, or else from the loop's last reading of the clock.
+  static void queue(job_function run, asio_completion payload, label name = default_name,
+                    clock::time_point ready_at = {}) noexcept;
   /// Has `collect_shared` called soon. Any thread.
   void request_collection() noexcept;
-
-  static constexpr label default_name = "asio";
 
  protected:
   explicit asio_host(executor_core& core) noexcept : core_{core} {}
