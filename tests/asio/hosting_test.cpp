@@ -152,7 +152,7 @@ TEST(asio_hosting, a_batch_of_ready_sockets_is_served_in_few_turns_of_a_slow_nei
   constexpr int count = 60;
   const loop io{"io"};
   std::deque<socket_pair> connections;
-  int served = 0;
+  std::atomic<int> served{0};
   for (int i = 0; i < count; ++i) {
     connections.emplace_back(asio_executor(io)).far.async_wait(tcp::socket::wait_read, [&](error_code) { ++served; });
   }

@@ -19,14 +19,15 @@ struct exposure {
   friend constexpr auto member_for(Key /*key*/) noexcept { return Member; }
 };
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names.
 #define HEDDLE_ASIO_EXPOSE(accessor, owner, member)            \
   struct accessor##_key {                                      \
     friend constexpr auto member_for(accessor##_key) noexcept; \
   };                                                           \
   template struct exposure<accessor##_key, &owner::member>;    \
   inline auto& accessor(owner& object) noexcept { return object.*member_for(accessor##_key{}); }
+// NOLINTEND(bugprone-macro-parentheses)
 
-// NOLINTBEGIN(bugprone-macro-parentheses)
 HEDDLE_ASIO_EXPOSE(mutex_of, scheduler, mutex_)  // Guards the next four.
 HEDDLE_ASIO_EXPOSE(shared_queue_of, scheduler, op_queue_)
 HEDDLE_ASIO_EXPOSE(task_of, scheduler, task_)
@@ -34,7 +35,6 @@ HEDDLE_ASIO_EXPOSE(is_task_interrupted, scheduler, task_interrupted_)
 HEDDLE_ASIO_EXPOSE(is_stopped, scheduler, stopped_)
 HEDDLE_ASIO_EXPOSE(descriptor_of, reactor, epoll_fd_)
 HEDDLE_ASIO_EXPOSE(events_of, operation, task_result_)
-// NOLINTEND(bugprone-macro-parentheses)
 
 #undef HEDDLE_ASIO_EXPOSE
 

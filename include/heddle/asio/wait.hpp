@@ -7,7 +7,7 @@
 #include <utility>
 
 #include <heddle/asio/errors.hpp>
-#include <heddle/asio/executor.hpp>
+#include <heddle/asio/pool_strand.hpp>
 #include <heddle/core/operation.hpp>
 
 namespace heddle::detail::inline HEDDLE_ASIO_FLAVOUR {
@@ -104,7 +104,7 @@ class asio_wait : public operation, pinned {
     asio_host& host = asio_host::of(*this_runner->current->home, this_asio);
     const asio_executor_type own{host, label{}};
     if (host.is_loop()) return own;
-    return net::make_strand(own);
+    return pool_strand{own};
   }
 
   [[nodiscard]] bool release() noexcept { return holds_.fetch_sub(1, std::memory_order_acq_rel) == 1; }
