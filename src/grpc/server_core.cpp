@@ -33,7 +33,7 @@ std::shared_ptr<grpc::ServerCredentials> credentials_for(const rpc_server_option
 }  // namespace
 
 server_core::server_core(rpc_methods methods, const rpc_server_options& options)
-    : exposures{std::move(methods.exposures_)},
+    : exposures{std::move(methods.exposures_)},  // NOLINT(bugprone-throw-keyword-missing): they are no exceptions.
       health{methods.bindings_, stopping, options.unhealthy_after},
       drain_timeout_{options.drain_timeout} {
   if (options.serves_health) {

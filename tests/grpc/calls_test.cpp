@@ -114,6 +114,13 @@ TEST_F(rpc_calls, carry_metadata_both_ways) {
   EXPECT_EQ(greeting, "hello x");
 }
 
+TEST_F(rpc_calls, heed_what_is_set_on_the_builder) {
+  on_square();
+  start({.configure = [](grpc::ServerBuilder& builder) { builder.SetMaxReceiveMessageSize(1000); }});
+  EXPECT_EQ(await(client->call<square>(number(2, 900))).value(), 4);
+  EXPECT_FALSE(status_of([&] { await(client->call<square>(number(2, 1100))); }).ok());
+}
+
 TEST_F(rpc_calls, to_an_unbound_method_are_unimplemented) {
   methods.bind<sum>(serving, sum_handler{});
   start();
