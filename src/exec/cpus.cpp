@@ -43,7 +43,7 @@ std::optional<std::size_t> quota_in(const fs::path& group, bool is_version_2) {
     std::ifstream{group / "cpu.cfs_period_us"} >> period;
   }
   if (quota <= 0 || period <= 0) return std::nullopt;
-  return (quota + period - 1) / period;
+  return ((quota - 1) / period) + 1;
 }
 
 }  // namespace
@@ -75,13 +75,17 @@ std::optional<std::size_t> cgroup_cpu_quota(const fs::path& root) {
   return tightest;
 }
 
+std::size_t cpus_within_quota(std::size_t allowed, const fs::path& root) {
+  return std::min(allowed, cgroup_cpu_quota(root).value_or(allowed));
+}
+
 }  // namespace detail
 
 std::size_t available_cpus() {
   if (detail::is_simulated()) return detail::this_simulation->cpus;
   const detail::cpu_mask mask = detail::host_affinity();
   const auto allowed = static_cast<std::size_t>(std::max(CPU_COUNT_S(sizeof mask, mask.data()), 1));
-  return std::min(allowed, detail::cgroup_cpu_quota("/").value_or(allowed));
+  return detail::cpus_within_quota(allowed, "/");
 }
 
 }  // namespace heddle

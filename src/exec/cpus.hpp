@@ -10,4 +10,7 @@ namespace heddle::detail {
 /// `root` stands for `/`.
 std::optional<std::size_t> cgroup_cpu_quota(const std::filesystem::path& root);
 
+/// `allowed`, or that quota if it is less.
+std::size_t cpus_within_quota(std::size_t allowed, const std::filesystem::path& root);
+
 }  // namespace heddle::detail

@@ -193,8 +193,11 @@ TEST_F(cgroups, the_tightest_version_2_quota_on_the_path_counts) {
   write("proc/self/cgroup", "0::/pod/app\n");
   write("sys/fs/cgroup/pod/app/cpu.max", "max 100000\n");
   EXPECT_EQ(detail::cgroup_cpu_quota(root), std::nullopt);
+  write("sys/fs/cgroup/pod/cpu.max", "9223372036854775807 100000\n");
+  EXPECT_EQ(detail::cpus_within_quota(128, root), 128);
   write("sys/fs/cgroup/pod/cpu.max", "200000 100000\n");
-  EXPECT_EQ(detail::cgroup_cpu_quota(root), 2);
+  EXPECT_EQ(detail::cpus_within_quota(128, root), 2);
+  EXPECT_EQ(detail::cpus_within_quota(1, root), 1);
   write("sys/fs/cgroup/pod/app/cpu.max", "10000 100000\n");
   EXPECT_EQ(detail::cgroup_cpu_quota(root), 1);
 }

@@ -10,6 +10,7 @@
 #include <random>
 #include <set>
 
+#include "support/setting.hpp"
 #include "support/support.hpp"
 
 namespace heddle::testing {
@@ -180,7 +181,8 @@ TEST_F(loops, try_post_refuses_at_the_limit_and_recovers) {
 TEST_F(loops, no_wake_up_is_lost_whatever_the_gap) {
   std::minstd_rand random{1};
   std::atomic<int> done = 0;
-  for (int round = 1; round <= 20'000; ++round) {
+  const auto rounds = static_cast<int>(setting("HEDDLE_WAKE_ROUNDS", 20'000));
+  for (int round = 1; round <= rounds; ++round) {
     io.post([&] {
       ++done;
       done.notify_one();
@@ -189,7 +191,7 @@ TEST_F(loops, no_wake_up_is_lost_whatever_the_gap) {
     compute_for(random() % (round % 16 == 0 ? 120'000 : 3000) * 1ns);
   }
   io.stop();
-  EXPECT_EQ(done, 20'000);
+  EXPECT_EQ(done, rounds);
 }
 
 TEST_F(loops, a_post_that_races_with_stop_runs_once_or_is_refused) {

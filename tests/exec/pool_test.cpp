@@ -8,6 +8,7 @@
 #include <numeric>
 #include <random>
 
+#include "support/setting.hpp"
 #include "support/support.hpp"
 #include "support/thread_starvation.hpp"
 
@@ -211,7 +212,8 @@ TEST_F(pools, a_task_reads_the_thread_locals_of_the_thread_that_it_is_on) {
 
 TEST_F(pools, no_wake_up_is_lost_whatever_the_gap) {
   std::minstd_rand random{2};
-  for (int round = 0; round < 10'000; ++round) {
+  const auto rounds = static_cast<int>(setting("HEDDLE_WAKE_ROUNDS", 10'000));
+  for (int round = 0; round < rounds; ++round) {
     ASSERT_EQ(block_on(cpu, [round] { return round; }), round);
     compute_for(random() % (round % 16 == 0 ? 120'000 : 3000) * 1ns);
   }
@@ -258,6 +260,51 @@ TEST_F(pools, on_moves_data_there_and_back_without_a_copy) {
     co_return io.is_current() && back.data() == address;
   };
   EXPECT_TRUE(block_on(io, round_trip));
+}
+
+TEST_F(pools, a_task_that_io_wakes_and_that_then_blocks_stops_no_timer_or_socket) {
+  auto first = unix_stream::pair();
+  auto second = unix_stream::pair();
+  std::latch is_blocking{1};
+  std::latch others_went_on{1};
+  const auto read_a_byte = [](unix_stream& stream) -> task<> {
+    std::array<char, 1> byte{};
+    EXPECT_EQ(co_await stream.read_some(byte), 1);
+  };
+  auto stuck = spawn(cpu, [&]() -> task<> {
+    co_await read_a_byte(first.first);
+    is_blocking.count_down();
+    others_went_on.wait();
+  });
+  auto bystander = spawn(cpu, [&]() -> task<> {
+    co_await read_a_byte(second.first);
+    co_await sleep_for(1ms);
+    others_went_on.count_down();
+  });
+  block_on(cpu, after(1ms, 0));  // Time for both reads to begin to wait.
+  const loop writer{"writer"};
+  block_on(writer, first.second.write_all("x"));
+  is_blocking.wait();
+  block_on(writer, second.second.write_all("x"));
+  bystander.get();
+  stuck.get();
+}
+
+TEST_F(pools, a_frame_may_be_resumed_elsewhere_before_the_awaiter_that_published_it_returns) {
+  struct resume_at_once : std::suspend_always {
+    void await_suspend(std::coroutine_handle<> frame) {
+      std::jthread{[frame] { frame.resume(); }};
+    }
+  };
+  const auto publish = [](std::string text) -> task<std::string> {
+    co_await resume_at_once{};
+    co_return text;
+  };
+  const std::string text(100, 'x');
+  for (int round = 0; round < 200; ++round) {
+    const auto [first, second] = block_on(cpu, when_all(publish(text), publish(text)));
+    ASSERT_TRUE(first == text && second == text);
+  }
 }
 
 TEST_F(pools, tasks_can_use_sockets) {

@@ -122,6 +122,19 @@ TEST_F(timers, timers_fire_while_the_loop_is_flooded) {
   io.stop();
 }
 
+TEST_F(timers, a_due_timer_waits_for_a_turn_of_the_loop_and_not_for_its_backlog) {
+  constexpr int backlog = 20'000;
+  int handled = 0;
+  int handled_first = -1;
+  blocker stuck{io};
+  for (int i = 0; i < backlog; ++i) io.post([&] { ++handled; });
+  io.post_after(0s, [&] { handled_first = handled; });
+  stuck.release();
+  flush(io);
+  io.stop();
+  EXPECT_THAT(handled_first, ::testing::AllOf(::testing::Ge(0), ::testing::Lt(backlog / 10)));
+}
+
 TEST_F(timers, one_tick_follows_a_stall) {
   block_on(io, []() -> task<> {
     interval ticks{2ms};

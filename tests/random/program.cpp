@@ -118,11 +118,6 @@ void lasting_executors::run_program(std::uint64_t seed) {
   play(shared_, luck);
 }
 
-std::uint64_t setting(const char* name, std::uint64_t otherwise) {
-  const char* const text = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): nothing here sets variables.
-  return text != nullptr ? std::stoull(text) : otherwise;
-}
-
 void for_each_seed(std::uint64_t first, std::uint64_t count, const std::function<void(std::uint64_t)>& run) {
   hang_alarm alarm;
   for (std::uint64_t index = 0; index < count && !::testing::Test::HasFailure(); ++index) {

@@ -4,8 +4,11 @@
 #include <functional>
 
 #include "random/world.hpp"
+#include "support/setting.hpp"
 
 namespace heddle::random_programs {
+
+using testing::setting;
 
 /// Runs the program that `seed` stands for, on executors of its own, and fails the test for each broken guarantee.
 void run_program(std::uint64_t seed);
@@ -26,8 +29,5 @@ class lasting_executors {
 /// Calls `run` with `count` seeds from `first` on, or `count` times with HEDDLE_PROGRAM if that is set, until the test
 /// has failed. If a call hangs, prints its seed and the live tasks, and aborts.
 void for_each_seed(std::uint64_t first, std::uint64_t count, const std::function<void(std::uint64_t)>& run);
-
-/// The number in an environment variable, or `otherwise`.
-std::uint64_t setting(const char* name, std::uint64_t otherwise);
 
 }  // namespace heddle::random_programs
