@@ -6,10 +6,10 @@
 
 #include <algorithm>
 #include <atomic>
-#include <cinttypes>
 #include <csignal>
 #include <cstdio>
 #include <memory>
+#include <sstream>
 #include <utility>
 
 #include <fmt/format.h>
@@ -121,13 +121,20 @@ thread_identity thread_identity::prepare_caller() noexcept {
   return self;
 }
 
-// The file holds "running", or the call's number, its six arguments if there is a call, and the two registers.
 std::optional<blocked_thread_state> blocked_thread_state::of(int thread_id) {
   const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file{
       std::fopen(fmt::format("/proc/self/task/{}/syscall", thread_id).c_str(), "re"), std::fclose};
+  std::array<char, 256> line{};
+  return file && std::fgets(line.data(), line.size(), file.get()) != nullptr ? parse(line.data()) : std::nullopt;
+}
+
+// It is "running", or the call's number, its six arguments if there is a call, and the two registers.
+std::optional<blocked_thread_state> blocked_thread_state::parse(const std::string& text) {
+  std::istringstream fields{text};
+  fields.imbue(std::locale::classic());
   blocked_thread_state state;
-  if (!file || std::fscanf(file.get(), "%ld", &state.system_call) != 1) return std::nullopt;
-  for (std::uintptr_t word = 0; std::fscanf(file.get(), "%" SCNxPTR, &word) == 1;) {
+  if (!(fields >> state.system_call)) return std::nullopt;
+  for (std::uintptr_t word = 0; fields >> std::hex >> word;) {
     state.stack_pointer = std::exchange(state.program_counter, word);
   }
   return state;

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <ctime>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include <heddle/core/compiler.hpp>
@@ -49,6 +50,8 @@ struct stack_sample {
 struct blocked_thread_state {
   /// Nothing if it is running, or /proc will not say.
   static std::optional<blocked_thread_state> of(int thread_id);
+  /// The same from the text of its `syscall` file.
+  static std::optional<blocked_thread_state> parse(const std::string& text);
   bool operator==(const blocked_thread_state&) const = default;
 
   long system_call = -1;  ///< Negative outside one, as in a page fault.
