@@ -58,7 +58,11 @@ TEST_F(generators, an_error_or_cancellation_is_never_mistaken_for_the_end) {
 TEST_F(generators, a_consumer_that_is_already_cancelled_takes_nothing) {
   std::atomic<int> unwound = 0;
   auto values = count_to(2, unwound);
-  EXPECT_FALSE(std::get<1>(run(when_any(ready(1), values.next()))));
+  run(with_scope([&](scope& own) -> task<> {
+    own.cancel();
+    co_await values.next();
+    ADD_FAILURE() << "a cancelled task took a value";
+  }));
   EXPECT_EQ(run(values.next()), 1);
 }
 
