@@ -33,7 +33,7 @@ task<> reload_properly() { co_await heddle::blocking(read_settings); }
 std::mutex cache_lock;
 
 task<> refresh() {
-  const std::lock_guard guard{cache_lock};
+  const std::lock_guard guard{cache_lock};  // NOLINT(misc-coroutine-hostile-raii)
   co_await heddle::sleep_for(10ms);
 }
 // end snippet

@@ -61,24 +61,25 @@ void io_and_compute(std::size_t threads, const client& send_all) {
 void pipeline(std::size_t threads, const client& send_all) {
   heddle::pool cpu{"cpu", {.threads = threads}};
   heddle::loop io{"io"};
+  using item = std::reference_wrapper<request>;
   const auto passing_on = [](void (request::*step)()) {
-    return [step](request* each) {
-      (each->*step)();
+    return [step](item each) {
+      std::invoke(step, each);
       return each;
     };
   };
-  const auto finish = [](request* each) {
-    if (each->needs_store()) each->store();
-    each->reply();
+  const auto finish = [](request& each) {
+    if (each.needs_store()) each.store();
+    each.reply();
   };
-  auto ends = heddle::channel<request*>(1024);
+  auto ends = heddle::channel<item>(1024);
   const heddle::pipeline stages =
       heddle::pipeline::from(std::move(ends.rx))
           .map("decode", passing_on(&request::decode))
           .map("compute", passing_on(&request::compute), {.on = cpu, .concurrency = threads, .ordered = false})
           .for_each("finish", finish, {.dedicated_thread = true, .concurrency = storing_threads, .ordered = false});
   auto running = heddle::spawn(io, stages.run());
-  send_all([&](request& each) { expect(ends.tx.blocking_send(&each), "the pipeline takes every request"); });
+  send_all([&](request& each) { expect(ends.tx.blocking_send(item{each}), "the pipeline takes every request"); });
   ends.tx.close();
   running.get();
 }
