@@ -9,8 +9,10 @@ namespace bench::patterns {
 namespace {
 
 constexpr const char* plot_settings = R"(
-set terminal svg size 900,900 font "sans,13" background "white"
+set terminal svg size 1100,960 font "sans,13" background "white"
 set multiplot layout 3,1
+set bmargin 3.5
+set format y "%.0f"
 set style data histograms
 set style fill solid noborder
 set linetype 1 linecolor "#9ecae1"
