@@ -70,6 +70,21 @@ struct alignas(cache_line) arena {
   std::array<intrusive_list<slab>, bin_count> with_room;
 };
 
+/// The first arena with the fewest threads. Each arena in use keeps slabs of every size, so threads that come and go
+/// must not wander over them all.
+std::size_t arena_index_of_thread() noexcept {
+  static constinit std::array<std::atomic<unsigned>, arena_count> tenants{};
+  const auto count_of = [](const auto& count) { return count.load(std::memory_order_relaxed); };
+  thread_local const auto index =
+      static_cast<std::size_t>(std::ranges::min_element(tenants, {}, count_of) - tenants.begin());
+  struct tenancy : pinned {
+    tenancy() noexcept { tenants[index].fetch_add(1, std::memory_order_relaxed); }
+    ~tenancy() { tenants[index].fetch_sub(1, std::memory_order_relaxed); }
+  };
+  thread_local const tenancy own;
+  return index;
+}
+
 /// Every store there is, newest first. None is ever removed.
 constinit std::atomic<slab_store*> all_stores{nullptr};
 constinit thread_local slab_store* store_of_thread = nullptr;
@@ -93,10 +108,7 @@ class slab_store {
 
   [[nodiscard]] slab_store* next() const noexcept { return next_; }
 
-  arena& arena_of_thread() noexcept {
-    thread_local const std::size_t index = next_arena_.fetch_add(1, std::memory_order_relaxed) % arena_count;
-    return arenas_[index];
-  }
+  arena& arena_of_thread() noexcept { return arenas_[arena_index_of_thread()]; }
 
   slab& take_empty() {
     {
@@ -159,7 +171,6 @@ class slab_store {
   unsigned node_;
   page_placer place_;  ///< Null in the common store.
   slab_store* next_ = nullptr;
-  std::atomic<std::size_t> next_arena_{0};
   spin_lock empty_lock_;
   intrusive_list<slab> empty_;
   std::size_t empty_count_ = 0;
