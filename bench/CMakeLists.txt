@@ -16,6 +16,16 @@ foreach(bridge asio grpc)
     target_compile_definitions(heddle-bench PRIVATE ${has_bridge})
   endif()
 endforeach()
+# Units by side, so that they build in parallel and a profile of one is not shaped by the other's inlining.
+get_target_property(sources heddle-bench SOURCES)
+foreach(source IN LISTS sources)
+  set(group harness)
+  if(source MATCHES "/(asio|grpc)/[a-z_]+.cpp$|/(heddle|asio|tbb)[a-z_]*.cpp$")
+    set(group ${CMAKE_MATCH_1}${CMAKE_MATCH_2})
+  endif()
+  set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+endforeach()
+set_target_properties(heddle-bench PROPERTIES UNITY_BUILD_MODE GROUP)
 target_include_directories(heddle-bench PRIVATE .)
 target_compile_definitions(
   heddle-bench PRIVATE BENCH_COMPILER="${CMAKE_CXX_COMPILER}" BENCH_SOURCE_ROOT="${PROJECT_SOURCE_DIR}"

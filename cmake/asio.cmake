@@ -5,7 +5,6 @@ target_compile_options(heddle-asio PRIVATE -fno-semantic-interposition)
 target_link_libraries(heddle-asio PRIVATE fmt::fmt)
 
 option(HEDDLE_BUILD_ASIO_WEB "With the tests or examples, those that use Beast and OpenSSL, which compile slowly" OFF)
-option(HEDDLE_TEST_ASIO_FLAVOURS "With the tests, also try standalone Asio and the Asios of `tools/setup peers`" OFF)
 if(HEDDLE_BUILD_TESTS OR HEDDLE_BUILD_EXAMPLES)
   find_package(Boost 1.81 CONFIG REQUIRED)
   if(HEDDLE_BUILD_ASIO_WEB)

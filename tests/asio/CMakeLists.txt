@@ -11,25 +11,22 @@ if(HEDDLE_BUILD_ASIO_WEB)
   target_link_libraries(heddle-asio-web-tests PRIVATE heddle::asio Boost::headers OpenSSL::SSL)
 endif()
 
-# heddle_test_flavour(NAME FOLDER [DEFINITION...]) runs the essential tests against the Asio in FOLDER. What they try is
-# in the headers, so they are not optimised.
+# `./dev test peers` builds and runs the essential tests against three more Asios. What they try is in the headers, so
+# they are not optimised.
+add_custom_target(heddle-asio-flavour-tests)
 function(heddle_test_flavour name folder)
-  set(target heddle-asio-${name}-tests)
-  add_executable(${target} essentials_test.cpp)
+  set(target heddle-asio-with-${name})
+  add_executable(${target} EXCLUDE_FROM_ALL essentials_test.cpp)
+  add_dependencies(heddle-asio-flavour-tests ${target})
   target_link_libraries(${target} PRIVATE heddle-test-support heddle::asio)
-  target_include_directories(${target} SYSTEM PRIVATE "${folder}")
+  target_include_directories(${target} SYSTEM PRIVATE ${folder})
   target_compile_definitions(${target} PRIVATE ${ARGN})
   target_compile_options(${target} PRIVATE -O0)
   set_target_properties(${target} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
-  heddle_add_program_test(asio_essentials.${name} ${target})
 endfunction()
 
-if(HEDDLE_TEST_ASIO_FLAVOURS)
-  find_path(HEDDLE_STANDALONE_ASIO asio/version.hpp REQUIRED DOC "The system's standalone Asio")
-  find_path(HEDDLE_NEWEST_ASIOS asio/version.hpp PATHS "$ENV{HOME}/.cache/heddle/asio/include" NO_DEFAULT_PATH REQUIRED
-            DOC "The newest Boost and standalone Asio, which `tools/setup peers` installs")
-  # Asio 1.22 has to be told that Clang has coroutines.
-  heddle_test_flavour(standalone "${HEDDLE_STANDALONE_ASIO}" ASIO_STANDALONE ASIO_HAS_CO_AWAIT ASIO_HAS_STD_COROUTINE)
-  heddle_test_flavour(newest-standalone "${HEDDLE_NEWEST_ASIOS}" ASIO_STANDALONE)
-  heddle_test_flavour(newest-boost "${HEDDLE_NEWEST_ASIOS}")
-endif()
+set(newest_asios "$ENV{HOME}/.cache/heddle/asio/include") # From `tools/setup peers`.
+# Asio 1.22 has to be told that Clang has coroutines.
+heddle_test_flavour(standalone "" ASIO_STANDALONE ASIO_HAS_CO_AWAIT ASIO_HAS_STD_COROUTINE)
+heddle_test_flavour(newest-standalone "${newest_asios}" ASIO_STANDALONE)
+heddle_test_flavour(newest-boost "${newest_asios}")

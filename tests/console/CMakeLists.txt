@@ -10,7 +10,7 @@ set_target_properties(heddle-console-tests PROPERTIES UNITY_BUILD ON)
 gtest_discover_tests(heddle-console-tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT ${heddle_test_timeout}
                      PROPERTIES TIMEOUT ${heddle_test_timeout})
 
-# These need Chromium and Prometheus, so only `./dev test browser` builds and runs them.
+# These need Chromium and Prometheus, so only `./dev test peers` builds and runs them.
 if(HEDDLE_BUILD_APPS)
   add_executable(heddle-console-peer-tests EXCLUDE_FROM_ALL peers/peers_test.cpp)
   target_link_libraries(heddle-console-peer-tests PRIVATE heddle-console-test-support control-plane-client)
