@@ -50,14 +50,15 @@ void module_state::build(std::unique_ptr<module_object> object) {
 
 void module_state::close() noexcept {
   if (where_.core().is_inherited()) return;
-  if (passes_.fetch_or(closed, std::memory_order_acq_rel) == 0) drained_.set();
+  const std::uint64_t given = passes_.fetch_or(closed, std::memory_order_acq_rel);
+  if (given < closed && balance_.fetch_add(closed + given, std::memory_order_acq_rel) + given == 0) drained_.set();
   closing_.set();
 }
 
 void module_state::close_if_unbuilt() noexcept {
   if (is_kept_.load()) return;
   close();
-  if (passes_.load() != closed) insist([&] { where_.post_internal([self = shared_from_this()] { self->settle(); }); });
+  if (balance_.load() != closed) insist([&] { where_.post_internal([self = shared_from_this()] { self->settle(); }); });
 }
 
 task<> module_state::keep(std::shared_ptr<module_state> self, std::unique_ptr<module_object> object) {
@@ -97,16 +98,17 @@ void module_state::throw_gone() const {
                         : fmt::format("module {} is gone", name_.text())};
 }
 
-module_state::pass::pass(std::shared_ptr<module_state> state) noexcept {
-  std::uint64_t seen = state->passes_.load(std::memory_order_relaxed);
+module_state::pass::pass(module_state& state, std::shared_ptr<module_state> owner) noexcept : owner_{std::move(owner)} {
+  std::uint64_t seen = state.passes_.load(std::memory_order_relaxed);
   do {
     if ((seen & closed) != 0) return;
-  } while (!state->passes_.compare_exchange_weak(seen, seen + 1, std::memory_order_relaxed));
-  state_ = std::move(state);
+  } while (!state.passes_.compare_exchange_weak(seen, seen + 1, std::memory_order_relaxed));
+  state_ = &state;
 }
 
 module_state::pass::~pass() {
-  if (state_ && state_->passes_.fetch_sub(1, std::memory_order_acq_rel) == closed + 1) state_->drained_.set();
+  if (state_ != nullptr && state_->balance_.fetch_sub(1, std::memory_order_acq_rel) == closed + 1)
+    state_->drained_.set();
 }
 
 module_state::call_in_flight::call_in_flight(module_state& state) noexcept

@@ -90,7 +90,9 @@ health_service::verdict health_service::judge(std::string_view service) {
   const auto is_down = [&](const executor& place) {
     return place.core().is_stopping() || std::ranges::find(stuck, place) != stuck.end();
   };
-  const auto is_gone = [](const std::shared_ptr<module_state>& module) { return !module_state::pass{module}; };
+  const auto is_gone = [](const std::shared_ptr<module_state>& module) {
+    return !module_state::pass{*module, nullptr};
+  };
   const bool is_unwell = stopping_.is_set() || !services_.at("").is_serving.load() || !state.is_serving.load() ||
                          (service.empty() && !stuck.empty()) || std::ranges::any_of(state.places, is_down) ||
                          std::ranges::any_of(state.modules, is_gone);

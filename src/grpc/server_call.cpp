@@ -22,7 +22,7 @@ grpc::Status overloaded_status() { return {grpc::RESOURCE_EXHAUSTED, "the servic
 class server_call::work {
  public:
   work(std::shared_ptr<server_call> call, const executor& place) noexcept : call_{std::move(call)}, place_{place} {
-    if (call_->route_.module) pass_.emplace(call_->route_.module);
+    if (call_->route_.module) pass_.emplace(*call_->route_.module, call_->route_.module);
   }
   work(work&&) noexcept = default;
   ~work() {

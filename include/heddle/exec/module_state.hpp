@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 #include <typeinfo>
+#include <utility>
 
 #include <heddle/core/event.hpp>
 #include <heddle/core/on.hpp>
@@ -41,13 +42,15 @@ class module_state : public std::enable_shared_from_this<module_state>, pinned {
   /// Lets one call in. Empty if the module was closed.
   class pass {
    public:
-    explicit pass(std::shared_ptr<module_state> state) noexcept;
-    pass(pass&&) noexcept = default;
+    /// `owner` may be null if the caller keeps the state alive until the pass is gone.
+    pass(module_state& state, std::shared_ptr<module_state> owner) noexcept;
+    pass(pass&& other) noexcept : state_{std::exchange(other.state_, nullptr)}, owner_{std::move(other.owner_)} {}
     ~pass();
     explicit operator bool() const noexcept { return state_ != nullptr; }
 
    private:
-    std::shared_ptr<module_state> state_;
+    module_state* state_ = nullptr;
+    std::shared_ptr<module_state> owner_;
   };
 
   [[noreturn]] void throw_gone() const;
@@ -97,17 +100,19 @@ class module_state : public std::enable_shared_from_this<module_state>, pinned {
   void construct(module_object& object) noexcept;
   void settle() noexcept;
 
-  // Three cache lines apart: what callers only read, what both sides write, and what only the executor touches.
+  // Three cache lines apart: what callers only read, what they write, and what the executor writes.
   executor where_;
   label name_;
-  alignas(64) std::atomic<std::uint64_t> passes_{0};
+  alignas(64) std::atomic<std::uint64_t> passes_{0};  ///< How many were given out, and `closed`.
   std::atomic<bool> is_kept_{false};
   std::atomic<bool> has_failed_{false};
   std::string failure_;  ///< Written before `has_failed_`.
   event closing_;
   event drained_;
 
-  alignas(64) void* object_ = nullptr;
+  /// Less one for each pass that is back. Closing adds `passes_`, so it then comes down to `closed`.
+  alignas(64) std::atomic<std::uint64_t> balance_{0};
+  void* object_ = nullptr;
   bool is_settled_ = false;  ///< The constructor has returned or thrown, or will never run.
   bool is_cancelling_ = false;
   intrusive_list<call_in_flight> waiting_;

@@ -80,7 +80,7 @@ task<T> call_module(std::shared_ptr<module_state> state, task<T> body, call_opti
   // Room comes before the pass: the module's destruction must not wait for the caller's executor.
   queue_ticket ticket{state->where().core(), options.when_full};
   if (ticket.is_needed()) co_await ticket;
-  admitted_call<T> call{module_state::pass{state}, std::move(body)};
+  admitted_call<T> call{module_state::pass{*state, nullptr}, std::move(body)};
   if (!call.pass) state->throw_gone();
   const on_options terms{.priority = options.priority};
   const auto child = make_root(std::move(call), options.name.value_or(state->name()), priority::normal);
@@ -90,7 +90,7 @@ task<T> call_module(std::shared_ptr<module_state> state, task<T> body, call_opti
 
 template <class T>
 bool post_to_module(const std::shared_ptr<module_state>& state, task<T> body, const call_options& options) {
-  admitted_call<T> call{module_state::pass{state}, std::move(body)};
+  admitted_call<T> call{module_state::pass{*state, state}, std::move(body)};
   if (!call.pass) return false;
   const auto root =
       make_root(std::move(call), options.name.value_or(state->name()), options.priority.value_or(current_priority()));

@@ -43,7 +43,8 @@ class item_ring : pinned {
       tail_.limit = head_.position.load(acquire) + allowed_;
       if (position >= tail_.limit) return false;
     }
-    ::new (at(position, sizeof(Item))) Item(std::move(item));  // NOLINT(bugprone-move-forwarding-reference): it may be a proxy.
+    ::new (at(position, sizeof(Item)))
+        Item(std::move(item));  // NOLINT(bugprone-move-forwarding-reference): it may be a proxy.
     tail_.position.store(position + 1, release);
     return true;
   }
