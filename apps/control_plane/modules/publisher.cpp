@@ -16,7 +16,8 @@ notice confirmation(notice::kind what, const std::string& channel, std::size_t s
 }  // namespace
 
 void publisher::subscribe(const subscriber& who, const std::vector<std::string>& channels) {
-  std::set<std::string>& own = channels_[who];
+  membership& member = membership_of(who);
+  std::set<std::string>& own = member.channels;
   std::set<std::string_view> added;
   for (const std::string& channel : channels) {
     refuse_if_longer("channel name", channel, max_channel_bytes);
@@ -28,23 +29,25 @@ void publisher::subscribe(const subscriber& who, const std::vector<std::string>&
 
   for (const std::string& channel : channels) {
     own.insert(channel);
-    audiences_[channel].insert(who);
+    audiences_[channel].emplace(member.serial, who);
     who->put(confirmation(notice::kind::subscribed, channel, own.size()));
   }
 }
 
 void publisher::unsubscribe(const subscriber& who, std::vector<std::string> channels) {
-  std::set<std::string>& own = channels_[who];
+  membership& member = membership_of(who);
+  std::set<std::string>& own = member.channels;
   if (channels.empty()) channels.assign(own.begin(), own.end());
   for (const std::string& channel : channels) {
-    if (own.erase(channel) > 0) leave_audience(who, channel);
+    if (own.erase(channel) > 0) leave_audience(member, channel);
     who->put(confirmation(notice::kind::unsubscribed, channel, own.size()));
   }
 }
 
 void publisher::forget(const subscriber& who) {
-  for (const std::string& channel : channels_[who]) leave_audience(who, channel);
-  channels_.erase(who);
+  const membership& member = membership_of(who);
+  for (const std::string& channel : member.channels) leave_audience(member, channel);
+  members_.erase(who);
 }
 
 std::size_t publisher::publish(std::string channel, std::string payload) {
@@ -54,7 +57,7 @@ std::size_t publisher::publish(std::string channel, std::string payload) {
   const notice message{notice::kind::message,
                        std::make_shared<const publication>(publication{std::move(channel), std::move(payload)})};
   std::vector<subscriber> cut_off;
-  for (const subscriber& who : audience->second) {
+  for (const auto& [serial, who] : audience->second) {
     if (!who->put(message)) cut_off.push_back(who);
   }
   const std::size_t reached = audience->second.size() - cut_off.size();
@@ -62,9 +65,13 @@ std::size_t publisher::publish(std::string channel, std::string payload) {
   return reached;
 }
 
-void publisher::leave_audience(const subscriber& who, const std::string& channel) {
+publisher::membership& publisher::membership_of(const subscriber& who) {
+  return members_.try_emplace(who, membership{++last_serial_, {}}).first->second;
+}
+
+void publisher::leave_audience(const membership& who, const std::string& channel) {
   const auto audience = audiences_.find(channel);
-  audience->second.erase(who);
+  audience->second.erase(who.serial);
   if (audience->second.empty()) audiences_.erase(audience);
 }
 

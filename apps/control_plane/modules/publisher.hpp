@@ -1,11 +1,12 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
+#include <map>
 #include <memory>
 #include <set>
 #include <string>
 #include <unordered_map>
-#include <unordered_set>
 #include <vector>
 
 #include "modules/mailbox.hpp"
@@ -33,10 +34,18 @@ class publisher {
   std::size_t publish(std::string channel, std::string payload);
 
  private:
-  void leave_audience(const subscriber& who, const std::string& channel);
+  struct membership {
+    std::uint64_t serial;
+    std::set<std::string> channels;
+  };
 
-  std::unordered_map<std::string, std::unordered_set<subscriber>> audiences_;  // None is empty.
-  std::unordered_map<subscriber, std::set<std::string>> channels_;
+  membership& membership_of(const subscriber& who);
+  void leave_audience(const membership& who, const std::string& channel);
+
+  /// None is empty. By serial and not by address, so that a simulation delivers in the same order each time.
+  std::unordered_map<std::string, std::map<std::uint64_t, subscriber>> audiences_;
+  std::unordered_map<subscriber, membership> members_;
+  std::uint64_t last_serial_ = 0;
 };
 
 }  // namespace control_plane
