@@ -63,7 +63,9 @@ class client_stream final : public message_stream {
 
  private:
   void start_read(grpc::ByteBuffer& next, void* tag) noexcept override { transport_->Read(&next, tag); }
-  void read_failed() noexcept override { transport_->Finish(&status_, has_status_.arm(shared_from_this())); }
+  void read_failed(bool /*has_broken*/) noexcept override {
+    transport_->Finish(&status_, has_status_.arm(shared_from_this()));
+  }
 
   void on_status() noexcept {
     if (fault_ != fault::none) status_ = injected_status(fault_);

@@ -43,11 +43,11 @@ task<bool> message_stream::read(grpc::ByteBuffer& next) {
 }
 
 void message_stream::on_read(bool succeeded) noexcept {
-  has_message_ = succeeded;
-  if (succeeded) {
+  has_message_ = succeeded && inbox_.Valid();
+  if (has_message_) {
     has_arrived_.set();
   } else {
-    read_failed();
+    read_failed(!succeeded);
   }
 }
 

@@ -42,8 +42,8 @@ class message_stream : public std::enable_shared_from_this<message_stream>, pinn
   [[noreturn]] virtual void throw_malformed() = 0;
 
  protected:
-  /// Must lead to `end_reads`, at once or later.
-  virtual void read_failed() noexcept = 0;
+  /// Must lead to `end_reads`, at once or later. `has_broken` is true unless gRPC reported an orderly end.
+  virtual void read_failed(bool has_broken) noexcept = 0;
   void end_reads() noexcept { has_arrived_.set(); }
 
   /// For an operation that holds the slot, and has made its permit forget that.

@@ -16,7 +16,30 @@ namespace {
 grpc::Status stopping_status() { return {grpc::UNAVAILABLE, "the service is stopping"}; }
 grpc::Status overloaded_status() { return {grpc::RESOURCE_EXHAUSTED, "the service is overloaded"}; }
 
+/// A status beyond gRPC's 8 KiB of metadata would fail every call on the connection. Encoding can triple the text.
+grpc::Status fitting(const grpc::Status& status) {
+  constexpr std::size_t most_text = 1024;
+  constexpr std::size_t most_details = 3072;
+  std::string text = status.error_message();
+  if (text.size() > most_text) {
+    std::size_t cut = most_text;
+    while (cut > 0 && (static_cast<unsigned char>(text[cut]) & 0xC0U) == 0x80U) --cut;  // Not inside a character.
+    text.replace(cut, std::string::npos, "...");
+  }
+  return {status.error_code(), text, status.error_details().size() <= most_details ? status.error_details() : ""};
+}
+
 }  // namespace
+
+// gRPC's reader reports the end of the requests and a refused message alike, unless its private operation is told
+// otherwise. An explicit instantiation may name that.
+using read_operation = grpc::internal::CallOpSet<grpc::internal::CallOpRecvMessage<grpc::ByteBuffer>>;
+read_operation server_transport::* read_operation_member() noexcept;
+template <read_operation server_transport::* Member>
+struct read_operation_exposure {
+  friend read_operation server_transport::* read_operation_member() noexcept { return Member; }
+};
+template struct read_operation_exposure<&server_transport::read_ops_>;
 
 /// What the call's task runs. An executor destroys this exactly once, whether it runs, refuses or cancels the task.
 class server_call::work {
@@ -99,7 +122,7 @@ task<> server_call::run() {
     if (deadline_ != no_deadline) body = served_deadline.with(deadline_, std::move(body));
     co_await body;
   } catch (...) {
-    status = status_for(std::current_exception());
+    status = fitting(status_for(std::current_exception()));
   }
   conclude(std::move(status));
 }
@@ -164,9 +187,14 @@ bool server_call::admit_write() {
   return true;
 }
 
-void server_call::read_failed() noexcept {
-  // A read fails alike at the end of the requests and when the call breaks, and may do so before `gone_` tells which.
-  if (grpc_call_failed_before_recv_message(context.c_call()) != 0) on_gone();
+void server_call::start_read(grpc::ByteBuffer& next, void* tag) noexcept {
+  (transport_.*read_operation_member()).AllowNoMessage();
+  transport_.Read(&next, tag);
+}
+
+void server_call::read_failed(bool has_broken) noexcept {
+  // `gone_` would tell too, but perhaps only after the handler had taken this for the end of the requests.
+  if (has_broken || grpc_call_failed_before_recv_message(context.c_call()) != 0) on_gone();
   end_reads();
 }
 

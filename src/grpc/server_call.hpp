@@ -50,8 +50,8 @@ class server_call final : server_core::call_token, public message_stream {
   void conclude(grpc::Status status) noexcept;
   void release_status() noexcept;
 
-  void start_read(grpc::ByteBuffer& next, void* tag) noexcept override { transport_.Read(&next, tag); }
-  void read_failed() noexcept override;
+  void start_read(grpc::ByteBuffer& next, void* tag) noexcept override;
+  void read_failed(bool has_broken) noexcept override;
   void require_orderly_end() override;
   bool admit_write() override;
   void start_write(const grpc::ByteBuffer& next, void* tag) noexcept override { transport_.Write(next, tag); }

@@ -1,13 +1,19 @@
 #include "grpc/server_core.hpp"
 
+#include <sys/socket.h>
+
 #include <algorithm>
+#include <cerrno>
 #include <stdexcept>
+#include <system_error>
 
 #include <fmt/format.h>
 #include <grpcpp/security/server_credentials.h>
 #include <grpcpp/server_builder.h>
 
+#include "driver/unique_descriptor.hpp"
 #include "grpc/server_call.hpp"
+#include "io/host_and_port.hpp"
 
 namespace heddle::detail::rpc {
 namespace {
@@ -30,6 +36,20 @@ std::shared_ptr<grpc::ServerCredentials> credentials_for(const rpc_server_option
                   options.address)};
 }
 
+/// gRPC would take a missing port for 443, wrap one that is too large, and take over a Unix socket that is in use.
+void check_address(std::string_view address) {
+  if (address.starts_with("unix:")) {
+    const std::string_view path = address.substr(address.starts_with("unix://") ? 7 : 5);
+    const socket_address place = socket_address::unix_path(path);
+    const unique_descriptor probe{::socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)};
+    if (::connect(probe.get(), place.native(), place.native_size()) == 0 || errno == EAGAIN) {
+      throw std::system_error{EADDRINUSE, std::system_category(), fmt::format("serve gRPC on {:?}", address)};
+    }
+  } else if (!address.starts_with("unix-abstract:") && address.find("://") == address.npos) {
+    static_cast<void>(host_and_port{address});
+  }
+}
+
 }  // namespace
 
 server_core::server_core(rpc_methods methods, const rpc_server_options& options)
@@ -47,8 +67,10 @@ server_core::server_core(rpc_methods methods, const rpc_server_options& options)
 }
 
 void server_core::start(const rpc_server_options& options) {
+  const auto credentials = credentials_for(options);
+  check_address(options.address);
   grpc::ServerBuilder builder;
-  builder.AddListeningPort(options.address, credentials_for(options), &port);
+  builder.AddListeningPort(options.address, credentials, &port);
   // By default gRPC would share a port that another server has, and each would get some of the connections.
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
   for (auto& [name, service] : services_) builder.RegisterService(&service);
@@ -60,7 +82,8 @@ void server_core::start(const rpc_server_options& options) {
   if (!server_) {
     queues_.clear();
     throw std::runtime_error{fmt::format(
-        "heddle: gRPC could not start a server on {:?}. Is the address taken? gRPC's log, on standard error, says why",
+        "heddle: gRPC could not start a server on {:?}. Is the address taken, or are the credentials wrong? "
+        "gRPC's log, on standard error, says why",
         options.address)};
   }
   pollers_.reserve(queues_.size());

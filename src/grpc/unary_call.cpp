@@ -50,6 +50,7 @@ class unary_attempt final : public operation {
 };
 
 task<grpc::Status> attempt_call(const unary_call& call, clock::time_point deadline, message& reply) {
+  if (deadline != no_deadline && clock::now() >= deadline) co_return {grpc::DEADLINE_EXCEEDED, "Deadline Exceeded"};
   const fault injected = draw_fault(rpc_side::client, call.method);
   if (injected == fault::before) co_return injected_status(injected);
 

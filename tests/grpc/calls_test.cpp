@@ -332,5 +332,38 @@ TEST_F(rpc_calls, misuse_is_named) {
   EXPECT_THAT([&] { block_on(calling, [&] { server->stop(); }); }, throws_with<std::logic_error>("would block"));
 }
 
+TEST_F(rpc_calls, a_long_rejection_is_cut_between_characters) {
+  on_square([](Number, grpc::ServerContext&) -> task<Number> {
+    std::string text;
+    for (int i = 0; i < 10'000; ++i) text += "€";
+    throw rpc_rejection{grpc::Status{grpc::INVALID_ARGUMENT, text, text}};
+    co_return number(0);
+  });
+  start();
+  const grpc::Status status = square_status(1);
+  EXPECT_EQ(status.error_code(), grpc::INVALID_ARGUMENT);
+  EXPECT_THAT(status.error_message(), ::testing::EndsWith("€..."));
+}
+
+TEST_F(rpc_calls, one_whose_time_is_up_is_not_sent) {
+  on_square();
+  start();
+  EXPECT_EQ(square_of(2), 4);
+  for (int i = 0; i < 20; ++i) EXPECT_EQ(square_status(2, {.timeout = 0s}).error_code(), grpc::DEADLINE_EXCEEDED);
+  EXPECT_EQ(served().started, 1);
+}
+
+TEST_F(rpc_calls, a_server_refuses_a_bad_port_and_a_unix_socket_in_use) {
+  const auto serve_on = [](const std::string& address) { return rpc_server{rpc_methods{}, {.address = address}}; };
+  EXPECT_THAT([&] { serve_on("127.0.0.1:99999"); }, throws_with<std::system_error>("99999"));
+  EXPECT_THAT([&] { serve_on("127.0.0.1"); }, throws_with<std::system_error>("port"));
+  const std::string address = "unix:" + ::testing::TempDir() + "heddle-grpc-" + std::to_string(::getpid());
+  on_square();
+  server.emplace(std::exchange(methods, {}), rpc_server_options{.address = address});
+  EXPECT_THAT([&] { serve_on(address); }, throws_with<std::system_error>("in use"));
+  client.emplace(channel_to(address));
+  EXPECT_EQ(square_of(3), 9);
+}
+
 }  // namespace
 }  // namespace heddle::testing

@@ -144,5 +144,27 @@ TEST_F(rpc_streams, wake_a_reader_when_they_are_destroyed) {
   EXPECT_EQ(status_of([&] { reading.get(); }).error_code(), grpc::CANCELLED);
 }
 
+using rpc_uploads = rpc_test;
+
+TEST_F(rpc_uploads, one_with_a_refused_message_never_looks_whole) {
+  std::atomic<int> whole = 0;
+  methods.bind<sum>(serving, sum_handler{[&](rpc_reader<Number>& requests) -> task<Number> {
+                      while (co_await requests.read()) {
+                      }
+                      ++whole;
+                      co_return number(0);
+                    }});
+  start({.configure = [](grpc::ServerBuilder& builder) { builder.SetMaxReceiveMessageSize(1000); }});
+  const auto upload = [&]() -> task<> {
+    auto stream = client->open<sum>();
+    static_cast<void>(co_await stream.write(number(1)));
+    static_cast<void>(co_await stream.write(number(2, 2000)));
+    co_await stream.finish();
+  };
+  for (int i = 0; i < 100; ++i) EXPECT_EQ(status_of([&] { await(upload()); }).error_code(), grpc::RESOURCE_EXHAUSTED);
+  server->stop();
+  EXPECT_EQ(whole, 0);
+}
+
 }  // namespace
 }  // namespace heddle::testing
