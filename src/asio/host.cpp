@@ -45,9 +45,11 @@ void asio_host::drop_shared() noexcept { core_.drop(); }
 
 bool asio_host::is_core_current() const noexcept { return core_.is_current(); }
 
+bool asio_host::is_core_stopping() const noexcept { return core_.is_stopping(); }
+
 bool asio_host::prepare_post() noexcept {
   // A task may be waiting for any of Asio's handlers, so they run for as long as there is one.
-  if (!is_loop()) return !core_.is_stopping() || has_tasks(core_);
+  if (!is_loop()) return !core_.is_stopping() || (handler_scope::may_post_ && core_.is_current()) || has_tasks(core_);
   if (is_entered_here()) engine_->collect_own();
   return !is_closed();
 }

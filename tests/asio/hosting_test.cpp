@@ -257,5 +257,23 @@ TEST(asio_hosting, a_second_asio_on_one_loop_is_refused_by_name) {
   EXPECT_THAT([&] { detail::asio_host::of(io.core(), other); }, throws_with<std::logic_error>("another Asio 1.999.1"));
 }
 
+TEST(asio_hosting, a_pools_stop_runs_the_handlers_that_wait_in_a_strand) {
+  pool cpu{"cpu", {.threads = 2}};
+  const auto strand = net::make_strand(asio_executor(cpu));
+  std::promise<void> entered;
+  std::promise<void> released;
+  net::post(strand, [&] {
+    entered.set_value();
+    released.get_future().wait();
+  });
+  entered.get_future().wait();
+  int ran = 0;
+  for (int i = 0; i < 100; ++i) net::post(strand, [&] { ++ran; });
+  cpu.request_stop();
+  released.set_value();
+  cpu.stop();
+  EXPECT_EQ(ran, 100);
+}
+
 }  // namespace
 }  // namespace heddle::testing

@@ -1,4 +1,6 @@
 #include "asio/asio_fixture.hpp"
+// After the fixture, which includes what this forgets to.
+#include <boost/asio/experimental/awaitable_operators.hpp>
 
 namespace heddle::testing {
 namespace {
@@ -243,6 +245,13 @@ TEST(asio_tasks, async_spawn_reports_cancellation_and_refusal) {
   signal.emit(net::cancellation_type::terminal);  // Too late, and harmless.
   cpu.stop();
   EXPECT_THROW(outcome_of([] {}), executor_stopped);
+}
+
+TEST(asio_tasks, cancelling_both_sides_of_an_asio_race_is_a_cancellation) {
+  const loop io{"io"};
+  std::atomic<int> unwound = 0;
+  using net::experimental::awaitable_operators::operator||;
+  EXPECT_THROW(block_on(io, with_timeout(5ms, to_task(hang_in_asio(unwound) || hang_in_asio(unwound)))), timed_out);
 }
 
 }  // namespace

@@ -66,8 +66,8 @@ task<T> to_task(detail::net::awaitable<T> body) {
   co_return result.take();
 }
 
-/// An `awaitable` that runs `work`, a task or any Heddle operation, on the executor that it is awaited on. Cancellation
-/// is as for `async_spawn`. It throws `std::logic_error` on a thread that is not Heddle's.
+/// An `awaitable` that runs `work`, a task or any Heddle operation, on the loop or pool that awaits it, outside any
+/// strand. Cancellation is as for `async_spawn`. It throws `std::logic_error` on a thread that is not Heddle's.
 template <class Work>
 detail::net::awaitable<detail::work_result<Work>> to_awaitable(
     Work&& work, std::source_location site = std::source_location::current()) {

@@ -36,7 +36,11 @@ class asio_executor_type {
       detail::asio_host::run_as(name_, call, std::addressof(local));
     } else if (host().prepare_post()) {
       detail::submit_callable(
-          host().core(), [local = std::move(local)]() mutable { static_cast<void>(std::move(local)()); },
+          host().core(),
+          [local = std::move(local), is_owed = host().is_pool_running()]() mutable {
+            const detail::asio_host::handler_scope scope{is_owed};
+            static_cast<void>(std::move(local)());
+          },
           name_.value_or(detail::asio_host::default_name), priority::normal, detail::admission::unless_ended);
     }
   }

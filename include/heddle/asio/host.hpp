@@ -87,6 +87,20 @@ class asio_host : pinned {
 
   /// False if the executor takes no more of Asio's work. Otherwise what Asio has queued on this thread goes first.
   [[nodiscard]] bool prepare_post() noexcept;
+  [[nodiscard]] bool is_pool_running() const noexcept { return !is_loop() && !is_core_stopping(); }
+
+  /// A handler that was posted before its pool began to stop may still post. That is how a strand passes on the
+  /// handlers that it has accepted; what those post in turn is refused, so a chain ends.
+  class handler_scope : pinned {
+   public:
+    explicit handler_scope(bool is_owed) noexcept { may_post_ = is_owed; }
+    ~handler_scope() { may_post_ = false; }
+
+   private:
+    friend class asio_host;
+    static inline constinit thread_local bool may_post_ = false;
+  };
+
   /// On the executor: runs `call` now, under `name`.
   static void run_as(label name, void (*call)(void*), void* argument) noexcept;
   /// On the executor: passes the exception in flight to `on_error`.
@@ -119,6 +133,7 @@ class asio_host : pinned {
   void retain_shared() noexcept;
   void drop_shared() noexcept;
   [[nodiscard]] bool is_core_current() const noexcept;
+  [[nodiscard]] bool is_core_stopping() const noexcept;
   static asio_engine& borrowed_engine(const asio_flavour& flavour);
 };
 

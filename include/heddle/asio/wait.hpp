@@ -86,12 +86,8 @@ class asio_wait : public operation, pinned {
 
   void check(const std::exception_ptr& error, std::size_t /*bytes_transferred*/) const {
     if (!error) return;
-    try {
-      std::rethrow_exception(error);
-    } catch (const asio_system_error& thrown) {
-      if (is_own_abort(thrown.code())) throw_aborted(0);
-      throw;
-    }
+    if (is_own_abort(error)) throw_aborted(0);
+    std::rethrow_exception(error);
   }
 
   bool has_answer_ = false;
@@ -110,6 +106,18 @@ class asio_wait : public operation, pinned {
   [[nodiscard]] bool release() noexcept { return holds_.fetch_sub(1, std::memory_order_acq_rel) == 1; }
   [[nodiscard]] bool is_own_abort(const asio_error_code& error) const noexcept {
     return is_withdrawn_ && error == net::error::operation_aborted;
+  }
+
+  [[nodiscard]] bool is_own_abort(const std::exception_ptr& error) const noexcept {
+    try {
+      if (error) std::rethrow_exception(error);
+    } catch (const asio_system_error& thrown) {
+      return is_own_abort(thrown.code());
+    } catch (const net::multiple_exceptions& both) {  // From `a || b` or `a && b`.
+      return is_own_abort(both.first_exception());
+    } catch (...) {
+    }
+    return false;
   }
 
   net::any_io_executor serial_;
