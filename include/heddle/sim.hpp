@@ -139,7 +139,8 @@ void work(time_span length) noexcept;
 /// A number from 0 to `bound` - 1, drawn from the seed.
 [[nodiscard]] std::uint64_t random(std::uint64_t bound);
 
-/// A plain thread inside the simulation, in place of `std::jthread`. An exception that leaves it fails the run.
+/// A plain thread inside the simulation, in place of `std::jthread`. An exception that leaves it fails the run,
+/// even after the run's function has returned.
 class [[nodiscard("dropping a thread waits for it at once")]] thread {
  public:
   template <class Fn>

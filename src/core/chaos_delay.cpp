@@ -9,6 +9,7 @@
 #include <heddle/core/chaos.hpp>
 
 #include "core/chaos_settings.hpp"
+#include "core/process_wide.hpp"
 #include "core/simulation.hpp"
 
 namespace heddle {
@@ -45,26 +46,58 @@ chaos_rules<delay_rule> parse_delays(std::string_view source, std::string_view l
   return rules;
 }
 
-class delay_table {
+chaos_rules<delay_rule> delays_from_environment() {
+  const char* list = std::getenv(variable);  // NOLINT(concurrency-mt-unsafe): Heddle never sets variables.
+  if (list == nullptr) return {};
+  auto rules = parse_delays(variable, list);
+  if (!rules.empty()) announce_chaos(fault, list);
+  return rules;
+}
+
+/// A simulation's function runs again for each seed, and draws from that seed instead of the process's.
+void announce(std::string_view setting) {
+  static constinit std::atomic<bool> has_announced_simulated{false};
+  if (!is_simulated()) {
+    announce_chaos(fault, setting);
+  } else if (!has_announced_simulated.exchange(true)) {
+    fmt::print(stderr, "heddle: chaos is on in a simulation, {}: {:?}\n", fault, setting);
+  }
+}
+
+}  // namespace
+
+class table {
  public:
-  /// If the environment's list is malformed, every call throws.
-  static delay_table& instance() {
-    static auto* const table = new delay_table;
-    return *table;
+  /// The process's. Throws if the environment's list is malformed.
+  table() : is_on_{has_rules} { replace(delays_from_environment()); }
+
+  /// A simulation's, which begins as a copy.
+  table(table& original, std::atomic<bool>& is_on) : is_on_{is_on} {
+    const spin_lock::guard guard{original.lock};
+    rules_ = original.rules_;
+    is_on_.store(!rules_.empty());
+  }
+
+  static table& here() {
+    auto& real = process_wide<table>();
+    if (!is_simulated()) return real;
+    auto& own = this_simulation->delays;
+    if (!own) own = std::make_shared<table>(real, this_simulation->has_delays);
+    return *own;
   }
 
   void replace(chaos_rules<delay_rule> rules) noexcept {
-    const spin_lock::guard guard{lock_};
+    const spin_lock::guard guard{lock};
     rules_.swap(rules);
-    has_rules.store(!rules_.empty());
+    is_on_.store(!rules_.empty());
     replacements_.fetch_add(1);
     wake_sleepers(&replacements_);
   }
 
   void set(std::string_view name, const delay_rule& rule) {
-    const spin_lock::guard guard{lock_};
+    const spin_lock::guard guard{lock};
     rules_.insert_or_assign(std::string{name}, rule);
-    has_rules.store(true);
+    is_on_.store(true);
   }
 
   void hold_back(std::string_view name, clock::time_point queued) noexcept {
@@ -74,34 +107,27 @@ class delay_table {
       sleep_on(replacements_, seen, until);
   }
 
- private:
-  delay_table() {
-    const char* list = std::getenv(variable);  // NOLINT(concurrency-mt-unsafe): Heddle never sets variables.
-    if (list != nullptr) rules_ = parse_delays(variable, list);
-    if (!rules_.empty()) announce_chaos(fault, list);
-    hold_across_fork(lock_);
-    has_rules.store(!rules_.empty());
-  }
+  spin_lock lock;
 
+ private:
   clock::duration draw(std::string_view name) noexcept {
-    const spin_lock::guard guard{lock_};
+    const spin_lock::guard guard{lock};
+    if (name == "heddle.dump" && !rules_.contains(name)) return {};  // A delayed dump would give up on the loop.
     delay_rule* const rule = find_chaos_rule(rules_, name);
     return rule != nullptr ? rule->draw() : clock::duration::zero();
   }
 
-  spin_lock lock_;
+  std::atomic<bool>& is_on_;
   chaos_rules<delay_rule> rules_;
   std::atomic<std::uint32_t> replacements_{0};
 };
 
-}  // namespace
-
 constinit std::atomic<bool> has_rules{false};
 
-void load_environment() { delay_table::instance(); }
+void load_environment() { table::here(); }
 
 void hold_back(label name, std::int64_t stamp) noexcept {
-  delay_table::instance().hold_back(insist([&] { return name.text(); }), time_at(stamp));
+  table::here().hold_back(insist([&] { return name.text(); }), time_at(stamp));
 }
 
 }  // namespace detail::chaos_delay
@@ -111,19 +137,21 @@ void chaos::set_delay(std::string_view name, time_span least, time_span most) {
   using microseconds = std::chrono::duration<double, std::micro>;
   const std::string entry =
       fmt::format("{}={}:{}", name, microseconds{least.get()}.count(), microseconds{most.get()}.count());
+  const detail::chaos_entry given{"chaos::set_delay", entry, name, {}};
+  given.require_whole_name();
   if (name.empty() || least.get() < clock::duration::zero() || least.get() > most.get() || most.get() > longest_delay) {
-    detail::chaos_entry{"chaos::set_delay", entry, name, {}}.reject("give a name, and 0 <= least <= most <= a minute");
+    given.reject("give a name, and 0 <= least <= most <= a minute");
   }
-  delay_table::instance().set(name, {least.get(), most.get(), std::mt19937_64{detail::chaos_seed_for(name)}});
-  detail::announce_chaos(fault, entry);
+  table::here().set(name, {least.get(), most.get(), std::mt19937_64{detail::chaos_seed_for(name)}});
+  announce(entry);
 }
 
 void chaos::set_delays(std::string_view list) {
   using namespace detail::chaos_delay;
-  delay_table& table = delay_table::instance();
+  table& delays = table::here();
   auto rules = parse_delays("chaos::set_delays", list);
-  if (!rules.empty()) detail::announce_chaos(fault, list);
-  table.replace(std::move(rules));
+  if (!rules.empty()) announce(list);
+  delays.replace(std::move(rules));
 }
 
 void chaos::clear_delays() { set_delays({}); }

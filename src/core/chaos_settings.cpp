@@ -62,6 +62,10 @@ void chaos_entry::reject(std::string_view advice) const {
   throw std::invalid_argument{fmt::format("heddle: {} has the bad entry {:?}; {}", source, text, advice)};
 }
 
+void chaos_entry::require_whole_name() const {
+  if (name != "*" && name.find('*') != std::string_view::npos) reject("write a whole name, or * alone for all others");
+}
+
 std::vector<chaos_entry> parse_chaos_list(std::string_view source, std::string_view text, std::string_view form) {
   std::vector<chaos_entry> entries;
   for (const std::string_view part : trimmed_parts(text, ',')) {
@@ -69,7 +73,7 @@ std::vector<chaos_entry> parse_chaos_list(std::string_view source, std::string_v
     const std::size_t equals = part.find('=');
     chaos_entry entry{source, part, trimmed(part.substr(0, equals)), {}};
     if (equals == std::string_view::npos || entry.name.empty() || equals + 1 == part.size()) entry.reject(form);
-    if (entry.name != "*" && entry.name.ends_with('*')) entry.reject("write a whole name, or * alone for all others");
+    entry.require_whole_name();
     if (std::ranges::find(entries, entry.name, &chaos_entry::name) != entries.end()) entry.reject("give a name once");
     entry.fields = trimmed_parts(part.substr(equals + 1), ':');
     entries.push_back(std::move(entry));

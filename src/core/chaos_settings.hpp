@@ -29,6 +29,8 @@ std::optional<std::uint64_t> parse_whole_number(std::string_view text) noexcept;
 struct chaos_entry {
   /// Throws `std::invalid_argument`, which names the source, quotes the entry and ends with `advice`.
   [[noreturn]] void reject(std::string_view advice) const;
+  /// Rejects a name that looks like a pattern.
+  void require_whole_name() const;
 
   std::string_view source;
   std::string_view text;

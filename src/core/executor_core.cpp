@@ -97,7 +97,10 @@ bool executor_core::submit(const job_request& request) {
 }
 
 void executor_core::schedule(fiber& held, job_function run, label name, std::int64_t due) noexcept {
-  if (is_inherited()) return;
+  if (real_generation_ != fork_generation.load(std::memory_order_relaxed)) [[unlikely]] {
+    if (is_inherited()) return;
+    edge_.note_wake();
+  }
   fiber* target = &held;
   job_request request = fiber_request(target, run, admission::unless_ended);
   request.name = name;
@@ -179,6 +182,7 @@ void executor_core::mark_ended() noexcept {
 }
 
 bool executor_core::join(clock::time_point deadline) {
+  offer_switch();
   const bool has_ended = ended_.wait(deadline);
   is_given_up_.store(!has_ended);
   if (has_ended) {

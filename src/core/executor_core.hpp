@@ -118,6 +118,8 @@ class executor_core : public list_link, pinned {
   // Read at every post, and almost never written.
   std::atomic<std::uint8_t> obstacles_{is_simulated() ? simulated : std::uint8_t{0}};
   std::uint32_t generation_ = fork_generation.load(std::memory_order_relaxed);
+  /// Never current in a simulation, so that `schedule` finds both rare cases with one comparison.
+  const std::uint32_t real_generation_ = is_simulated() ? ~0U : generation_;
   const std::uint64_t simulation_ = simulation_id();
   std::string name_;
   std::atomic<annex*> annex_{nullptr};
@@ -131,6 +133,7 @@ class executor_core : public list_link, pinned {
   thread_gate ended_;
   spin_lock limit_change_lock_;
   std::mutex join_mutex_;
+  simulation_edge edge_;
 
   alignas(cache_line) queue_limit limit_;
 };

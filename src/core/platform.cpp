@@ -98,6 +98,14 @@ HEDDLE_FAST_THREAD_LOCAL simulation* this_simulation = nullptr;
 
 std::uint64_t simulation_id() noexcept { return is_simulated() ? this_simulation->id : 0; }
 
+simulation_edge::simulation_edge() noexcept
+    : was_crossed_{is_simulated() ? this_simulation->was_woken_from_outside : nullptr} {}
+
+void simulation_edge::note_wake() const noexcept {
+  if (was_crossed_ == nullptr || (is_simulated() && this_simulation->was_woken_from_outside == was_crossed_)) return;
+  was_crossed_->store(true);
+}
+
 void refuse_if_simulated(std::string_view what) {
   if (!is_simulated()) return;
   throw std::logic_error{fmt::format("heddle: {} cannot be simulated; use it outside sim::run", what)};

@@ -27,6 +27,17 @@ inline bool is_simulated() noexcept { return this_simulation != nullptr; }
 /// Tells simulations apart; zero outside one.
 std::uint64_t simulation_id() noexcept;
 
+/// Kept by what can be woken, to fail the simulation that made it if the wake comes from any other thread.
+class simulation_edge {
+ public:
+  simulation_edge() noexcept;
+
+  void note_wake() const noexcept;
+
+ private:
+  std::shared_ptr<std::atomic<bool>> was_crossed_;  ///< Null outside a simulation, which it may outlive.
+};
+
 /// Inside a simulation, throws `std::logic_error`, which says that `what` cannot be simulated.
 void refuse_if_simulated(std::string_view what);
 

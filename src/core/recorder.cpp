@@ -58,7 +58,7 @@ void recorder::set_reading(std::int64_t time) noexcept {
 
 void recorder::begin_timed(row& counts, std::int64_t stamp) noexcept {
   offer_switch();
-  if (chaos_delay::is_on()) [[unlikely]] {
+  if (chaos_delay::is_on_here()) [[unlikely]] {
     busy_since_.set(0);  // The wait is no stall, and no part of any run.
     chaos_delay::hold_back(counts.name, stamp);
     resume();

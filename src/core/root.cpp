@@ -145,6 +145,11 @@ bool root_wait::start() {
 }
 
 void require_plain_thread(const char* call, const executor_core* target) {
+  // Even a call that is refused or need not wait takes a step. That comes last, as `target` may not outlive it.
+  struct step_at_exit {
+    ~step_at_exit() { offer_switch(); }
+  };
+  const step_at_exit step;
   if (is_simulated() && target != nullptr) target->require_same_world();
   const worker* const here = worker::here();
   if (here == nullptr || (here->core().may_block() && (&here->core() != target || !target->is_only_thread()))) return;

@@ -11,6 +11,7 @@
 
 namespace heddle {
 class executor_owner;
+class operation;
 enum class backend : std::uint8_t;
 }  // namespace heddle
 
@@ -18,6 +19,9 @@ namespace heddle::detail {
 
 class driver;
 class socket_calls;
+namespace chaos_delay {
+class table;
+}
 
 /// What stands in for the operating system inside `sim::run`. Its threads take turns on one real thread.
 ///
@@ -35,6 +39,8 @@ class simulation : pinned {
   virtual bool wake_sleepers(const void* word, int most) noexcept = 0;
   /// A little time passes, and other threads may run.
   virtual void step() noexcept = 0;
+  /// For the report of a failed run: what the calling thread is blocked on, or null.
+  virtual void note_wait(const operation* awaited) noexcept = 0;
   virtual std::uint64_t random() noexcept = 0;
   virtual std::unique_ptr<driver> open_driver(backend requested) = 0;
   virtual socket_calls& sockets() noexcept = 0;
@@ -45,6 +51,11 @@ class simulation : pinned {
   std::atomic<std::uint64_t> last_task_id{0};
   /// By name, its own copies of the executors that a process has one of.
   std::map<std::string, std::shared_ptr<executor_owner>> services;
+  /// Its own copy of the chaos delays, made at first use.
+  std::shared_ptr<chaos_delay::table> delays;
+  std::atomic<bool> has_delays{false};
+  /// See `simulation_edge`.
+  const std::shared_ptr<std::atomic<bool>> was_woken_from_outside = std::make_shared<std::atomic<bool>>(false);
 
  protected:
   ~simulation() = default;

@@ -3,6 +3,7 @@
 #include <heddle/core/spawn.hpp>
 
 #include "core/platform.hpp"
+#include "core/simulation.hpp"
 #include "core/wait_log.hpp"
 
 namespace heddle {
@@ -11,9 +12,18 @@ namespace detail {
 /// A plain thread in the place of a waiter's task. Whoever claims the waiter opens the gate.
 class blocked_waiter : pinned {
  public:
-  explicit blocked_waiter(waiter& awaited) noexcept : awaited_{awaited} { awaited.thread_ = this; }
+  explicit blocked_waiter(waiter& awaited) noexcept : awaited_{awaited} {
+    awaited.thread_ = this;
+    if (is_simulated()) this_simulation->note_wait(&awaited);
+  }
+  ~blocked_waiter() {
+    if (is_simulated()) this_simulation->note_wait(nullptr);
+  }
 
-  void wake() noexcept { gate_.open(); }
+  void wake() noexcept {
+    edge_.note_wake();
+    gate_.open();
+  }
 
   void wait(const block_options& options) {
     bool was_stopped = false;
@@ -33,6 +43,7 @@ class blocked_waiter : pinned {
  private:
   waiter& awaited_;
   thread_gate gate_;
+  simulation_edge edge_;
 };
 
 void block_thread(waiter& awaited, bool (*start)(waiter&), const block_options& options) {

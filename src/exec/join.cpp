@@ -43,6 +43,7 @@ class parallel_range {
 
   void run_batch(std::uint64_t first, std::uint64_t last, pace& own) {
     constexpr std::uint64_t batch_time = 10'000;  // Nanoseconds.
+    offer_switch();
     try {
       run_(context_, first, last);
     } catch (...) {

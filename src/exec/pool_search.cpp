@@ -30,7 +30,7 @@ void pool_worker::search() noexcept {
 
 void pool_worker::end_search() noexcept {
   if (!std::exchange(is_searching_, false) || !domain_.idle.end_search()) return;
-  if (pool_.resting().load() != 0 && sees_work()) call_for_help();
+  if (pool_.resting().load() != 0 && sees_work()) summon_help();
 }
 
 void pool_worker::rank_victims() noexcept {

@@ -52,7 +52,7 @@ void pool_worker::push(const job_request& request, std::int64_t flags) {
             worker_.stats().posts().note(request.name, request.starts_task, request.due) + flags);
   queue.push<seq_cst>(1, [box](std::size_t) { return box; });
   // Between jobs this worker is about to take one itself, and `begin_running` summons help for the rest.
-  if (!worker_.is_between_jobs()) call_for_help();
+  if (!worker_.is_between_jobs()) summon_help();
 }
 
 void pool_worker::queue_jobs(std::size_t level, std::span<boxed_job* const> jobs) noexcept {
@@ -102,7 +102,7 @@ void pool_worker::begin_running() noexcept {
   if (is_searching_) {
     end_search();
   } else if (pool_.resting().load() != 0 && own_levels() != 0) {
-    call_for_help();
+    summon_help();
   }
 }
 
@@ -175,7 +175,7 @@ void pool_worker::pass_on_queues() noexcept {
     while (boxed_job* queued = jobs_[level].steal()) domain_.take_over(*queued, level);
     while (arm* waiting = arms[level].pop()) domain_.take_over(box_arm(*waiting), level);
   }
-  call_for_help();
+  summon_help();
 }
 
 /// A worker that always has work of its own never searches, so without this some work could wait for ever.

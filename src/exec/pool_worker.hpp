@@ -48,7 +48,12 @@ class pool_worker final : public fork_site, public node_local {
     std::int64_t promotions = 0;
   };
 
-  void call_for_help() noexcept override { pool_.summon(domain_index_); }
+  void summon_help() noexcept { pool_.summon(domain_index_); }
+  /// In a simulation, this switch is a thief's chance to take the offer.
+  void call_for_help() noexcept override {
+    summon_help();
+    offer_switch();
+  }
 
   // Running: pool_worker.cpp.
   [[nodiscard]] unsigned own_levels() const noexcept;

@@ -1,5 +1,6 @@
 #include "exec/services.hpp"
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <memory>
@@ -55,6 +56,14 @@ detail::timer_service& detail::borrowed_timers::lender_for(const timer_entry& en
 void detail::borrowed_timers::discard_for(const executor_core& stopping) noexcept {
   if (!are_in_use()) return;
   for (const executor& lender : lenders_) lender.core().timers().discard_for(stopping);
+}
+
+clock::duration detail::next_future_wait(std::size_t looks) noexcept {
+  constexpr clock::duration period = std::chrono::milliseconds{10};
+  constexpr std::size_t parts = 100;
+  if (!is_simulated()) return period;
+  this_simulation->sleep_on(nullptr, clock::now() + period * static_cast<int>(std::min(looks + 1, parts)) / int{parts});
+  return clock::duration::zero();
 }
 
 blocking_pool& default_blocking_pool() {

@@ -44,13 +44,7 @@ constexpr std::pair<std::string_view, std::string_view> awaited_words[] = {
 std::string awaited_thing(const sighting& seen) {
   if (seen.state != task_state::waiting) return {};
   if (seen.awaited_type == nullptr) return "a foreign awaitable";
-  std::string thing = demangled(seen.awaited_type->name());
-  const std::string_view head = std::string_view{thing}.substr(0, thing.find('<'));
-  const auto* const known = std::ranges::find_if(
-      awaited_words, [&](const auto& word) { return head.find(word.first) != std::string_view::npos; });
-  if (head.starts_with("heddle::") && known != std::end(awaited_words)) thing = known->second;
-  if (seen.primitive_name.key() != 0) append(thing, " ({})", seen.primitive_name.text());
-  return thing;
+  return describe_wait(*seen.awaited_type, seen.primitive_name);
 }
 
 template <class... Values>
@@ -59,6 +53,16 @@ void append_bytes(std::string& key, const Values&... values) {
 }
 
 }  // namespace
+
+std::string describe_wait(const std::type_info& awaited, label primitive_name) {
+  std::string thing = demangled(awaited.name());
+  const std::string_view head = std::string_view{thing}.substr(0, thing.find('<'));
+  const auto* const known = std::ranges::find_if(
+      awaited_words, [&](const auto& word) { return head.find(word.first) != std::string_view::npos; });
+  if (head.starts_with("heddle::") && known != std::end(awaited_words)) thing = known->second;
+  if (primitive_name.key() != 0) append(thing, " ({})", primitive_name.text());
+  return thing;
+}
 
 void dump_builder::begin_executor(const std::string& name) {
   executor_ = name;

@@ -12,6 +12,9 @@
 
 namespace heddle::detail {
 
+/// What an operation of this type waits for, such as "a mutex (accounts)". The name may be empty.
+std::string describe_wait(const std::type_info& awaited, label primitive_name);
+
 /// Sorts sightings into groups, on the thread that asked for the dump.
 class dump_builder {
  public:

@@ -1,5 +1,6 @@
 #include "sim/address_pattern.hpp"
 
+#include <arpa/inet.h>
 #include <netinet/in.h>
 
 #include <algorithm>
@@ -27,6 +28,13 @@ std::string without_spaces(std::string_view text) {
   return kept;
 }
 
+/// The resolver would read "10.0.0" as 10.0.0.0, and "010.0.0.1" as 8.0.0.1.
+bool is_written_in_full(const std::string& place) {
+  const std::string host = place.substr(0, place.rfind(':'));
+  in_addr ipv4{};
+  return host == "localhost" || host.find(':') != std::string::npos || ::inet_pton(AF_INET, host.c_str(), &ipv4) == 1;
+}
+
 std::optional<socket_address> parse_side(std::string_view text) {
   if (without_spaces(text) == "*") return std::nullopt;
   return parse_simulated_place(text);
@@ -49,7 +57,7 @@ socket_address parse_simulated_place(std::string_view text) {
   if (!whole.starts_with('[') && std::ranges::count(whole, ':') > 1) whole = '[' + whole + ']';
   if (whole.ends_with(']') || whole.find(':') == std::string::npos) whole += ":0";
   try {
-    if (const host_and_port place{whole}; !place.is_wildcard()) return place.look_up().front();
+    if (is_written_in_full(whole)) return host_and_port{whole}.look_up().front();
   } catch (const std::system_error&) {
   } catch (const std::logic_error&) {
   }

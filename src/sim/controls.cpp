@@ -36,6 +36,7 @@ void thread::start(std::function<void()> fn) {
 }
 
 void thread::join() noexcept {
+  heddle::detail::offer_switch();
   // Outside its simulation it has ended, or never will.
   if (const auto ended = std::move(ended_); ended && is_active())
     static_cast<heddle::detail::thread_gate*>(ended.get())->wait();

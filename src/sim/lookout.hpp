@@ -2,7 +2,9 @@
 
 #include <atomic>
 #include <cstdint>
+#include <mutex>
 #include <string>
+#include <vector>
 
 #include "core/platform.hpp"
 
@@ -15,6 +17,9 @@ class hang_lookout : pinned {
   explicit hang_lookout(std::chrono::milliseconds patience = std::chrono::seconds{3});
   ~hang_lookout();
 
+  /// Why the run has failed, to be said too if its clean-up hangs.
+  void note_failure(std::string reason);
+
   std::atomic<std::uint64_t> seed{0};
   std::atomic<std::uint64_t> progress{0};
 
@@ -22,6 +27,8 @@ class hang_lookout : pinned {
   void watch() noexcept;
 
   std::chrono::milliseconds patience_;
+  std::mutex failure_mutex_;
+  std::string failure_;
   thread_gate finished_;
   thread_handle thread_;
 };
@@ -34,6 +41,9 @@ class crash_note : pinned {
   ~crash_note();
 
   std::string text;
+
+ private:
+  std::vector<char> signal_stack_;  ///< For a stack overflow's signal. Empty if the thread had one already.
 };
 
 }  // namespace heddle::detail

@@ -1,5 +1,7 @@
 #include <cerrno>
 #include <cstdio>
+#include <cstdlib>
+#include <fstream>
 #include <stdexcept>
 
 #include <fmt/format.h>
@@ -32,15 +34,25 @@ void require_usable(const options& chosen) {
 /// As one word for a shell.
 std::string shell_word(std::string_view text) {
   constexpr std::string_view plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_./=+-";
-  if (text.find_first_not_of(plain) == std::string_view::npos) return std::string{text};
+  if (!text.empty() && text.find_first_not_of(plain) == std::string_view::npos) return std::string{text};
   std::string word = "'";
   for (const char letter : text) word += letter == '\'' ? std::string{"'\\''"} : std::string(1, letter);
   return word + '\'';
 }
 
-std::string how_to_replay(std::uint64_t seed, const std::string& test) {
-  return fmt::format("replay it with: HEDDLE_SEED={} {}{}\n", seed, shell_word(program_invocation_name),
-                     test.empty() ? "" : ' ' + shell_word("--gtest_filter=" + test));
+/// This process's command line, for a shell, after the delays that shape a run. With a `test`, it runs only that.
+std::string own_command(const std::string& test) {
+  constexpr std::string_view filter = "--gtest_filter=";
+  const char* delays = std::getenv("HEDDLE_CHAOS_DELAY_US");  // NOLINT(concurrency-mt-unsafe): Heddle sets none.
+  std::string command = delays != nullptr ? fmt::format("HEDDLE_CHAOS_DELAY_US={} ", shell_word(delays)) : "";
+  command += shell_word(program_invocation_name);
+  std::ifstream words{"/proc/self/cmdline"};
+  std::string word;
+  std::getline(words, word, '\0');
+  while (std::getline(words, word, '\0')) {
+    if (test.empty() || !word.starts_with(filter)) command += ' ' + shell_word(word);
+  }
+  return test.empty() ? command : command + ' ' + shell_word(std::string{filter} + test);
 }
 
 std::string headline(std::uint64_t seed, std::string_view reason) {
@@ -57,7 +69,7 @@ std::string headline(std::uint64_t seed, std::string_view reason) {
 void run(std::uint64_t seed, const std::function<void()>& fn, const options& chosen) {
   require_usable(chosen);
   heddle::detail::hang_lookout lookout;
-  const verdict found = run_trial(seed, fn, chosen, lookout);
+  const verdict found = run_trial(seed, fn, chosen, lookout, [](verdict& /*so_far*/) {});
   if (found.error) std::rethrow_exception(found.error);
   if (!found.reason.empty()) throw_verdict(seed, found, headline(seed, found.reason));
 }
@@ -68,18 +80,18 @@ void explore(std::uint64_t seeds, const std::function<void()>& fn, const options
   const std::optional<std::uint64_t> replayed = heddle::detail::seed_from_environment();
   if (replayed) fmt::print(stderr, "heddle: trying only seed {}, as HEDDLE_SEED is set\n", *replayed);
   const test_status before = status();
+  const std::string command = own_command(before.name);
   heddle::detail::hang_lookout lookout;
   heddle::detail::crash_note note;
   for (std::uint64_t tried = 0; tried < (replayed ? 1 : seeds); ++tried) {
     const std::uint64_t seed = replayed.value_or(tried + 1);
-    const std::string replay = how_to_replay(seed, before.name);
+    const std::string replay = fmt::format("replay it with: HEDDLE_SEED={} {}\n", seed, command);
     note.text = headline(seed, "it crashed") + replay;
-    verdict found = run_trial(seed, fn, chosen, lookout);
-    if (found.reason.empty() && status().failures != before.failures) found.reason = "a test's check did not hold";
-    if (found.reason.empty()) continue;
-    const std::string summary = headline(seed, found.reason) + replay;
-    fmt::print(stderr, "{}", summary);
-    throw_verdict(seed, found, summary);
+    const verdict found = run_trial(seed, fn, chosen, lookout, [&](verdict& so_far) {
+      if (so_far.reason.empty() && status().failures != before.failures) so_far.reason = "a test's check did not hold";
+      if (!so_far.reason.empty()) fmt::print(stderr, "{}{}", headline(seed, so_far.reason), replay);
+    });
+    if (!found.reason.empty()) throw_verdict(seed, found, headline(seed, found.reason) + replay);
   }
 }
 

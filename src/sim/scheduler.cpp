@@ -58,10 +58,11 @@ void scheduler::run_one_thread() {
   threads_.remove_if([ran](const thread& each) { return &each == ran; });
 }
 
-std::vector<std::string> scheduler::thread_names() const {
-  std::vector<std::string> names;
-  for (const thread& each : threads_) names.push_back(each.name);
-  return names;
+std::vector<std::pair<std::string, const operation*>> scheduler::live_threads() const {
+  std::vector<std::pair<std::string, const operation*>> found;
+  found.reserve(threads_.size());
+  for (const thread& each : threads_) found.emplace_back(each.name, each.word != nullptr ? each.awaited : nullptr);
+  return found;
 }
 
 void scheduler::abandon_threads() const noexcept {
@@ -82,10 +83,12 @@ void scheduler::count_step() noexcept {
   now_ += between(clock::duration{2}, longest_step);
   readings_in_step_ = 0;
   if (steps_left_ != 0) --steps_left_;
+  ++steps_taken_;
   progress_.store(progress_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
 }
 
 void scheduler::step() noexcept {
+  if (running_ == nullptr) return;
   count_step();
   if (chance(hold_up_chance_)) {
     hold_up(*running_);

@@ -9,7 +9,10 @@
 #include <optional>
 #include <random>
 #include <string>
+#include <utility>
 #include <vector>
+
+#include <heddle/core/operation.hpp>
 
 #include "core/platform.hpp"
 #include "sim/context.hpp"
@@ -32,15 +35,18 @@ class scheduler : pinned {
 
   outcome run_until(const std::function<bool()>& is_done, std::uint64_t most_steps,
                     clock::time_point limit = clock::time_point::max());
-  /// The names of those that have not ended.
-  [[nodiscard]] std::vector<std::string> thread_names() const;
+  /// Each that has not ended: its name, and what it is blocked on if that is known.
+  [[nodiscard]] std::vector<std::pair<std::string, const operation*>> live_threads() const;
+  [[nodiscard]] std::uint64_t steps_taken() const noexcept { return steps_taken_; }
   [[nodiscard]] bool has_threads() const noexcept { return !threads_.empty(); }
   /// If any are left at the end, call this instead of destroying the scheduler.
   void abandon_threads() const noexcept;
 
   // For the running thread.
 
+  /// Does nothing for the host, which destroys what a run has left.
   void step() noexcept;
+  void note_wait(const operation* awaited) noexcept { running_->awaited = awaited; }
   /// Nothing wakes a thread that sleeps on null. It returns no sooner than `deadline`.
   void sleep_on(const void* word, clock::time_point deadline) noexcept;
   /// Like `now`, but time passes for a thread that does nothing but watch it.
@@ -69,6 +75,7 @@ class scheduler : pinned {
     std::string name;
     std::unique_ptr<context> stack;
     const void* word = nullptr;
+    const operation* awaited = nullptr;
     std::optional<timeline::iterator> alarm{};
   };
 
@@ -90,6 +97,7 @@ class scheduler : pinned {
   std::vector<thread*> runnable_;  ///< Without the running one.
   thread* running_ = nullptr;
   std::uint64_t steps_left_ = 0;
+  std::uint64_t steps_taken_ = 0;
   unsigned readings_in_step_ = 0;
   std::atomic<std::uint64_t>& progress_;
 };

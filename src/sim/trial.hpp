@@ -19,8 +19,9 @@ struct verdict {
   bool is_deadlock = false;
 };
 
-/// Runs `fn` in a new simulation, and then stops whatever that has left.
+/// Runs `fn` in a new simulation, and then stops whatever that has left. `review` sees the verdict before that
+/// clean-up, which may hang, and may make it a failure. If it is still none, `review` sees it again afterwards.
 verdict run_trial(std::uint64_t seed, const std::function<void()>& fn, const sim::options& chosen,
-                  hang_lookout& lookout);
+                  hang_lookout& lookout, const std::function<void(verdict&)>& review);
 
 }  // namespace heddle::detail

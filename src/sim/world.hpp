@@ -47,6 +47,7 @@ class world final : public simulation {
   void sleep_on(const void* word, clock::time_point deadline) noexcept override { threads.sleep_on(word, deadline); }
   bool wake_sleepers(const void* word, int most) noexcept override { return threads.wake_sleepers(word, most); }
   void step() noexcept override { threads.step(); }
+  void note_wait(const operation* awaited) noexcept override { threads.note_wait(awaited); }
   std::uint64_t random() noexcept override { return threads.random(); }
   socket_calls& sockets() noexcept override { return descriptors; }
   std::unique_ptr<driver> open_driver(backend requested) override {

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "core/chaos_delay.hpp"
 #include "sim/sim_support.hpp"
 
 namespace heddle::testing {
@@ -69,14 +70,48 @@ TEST_F(chaos_delays, end_at_once_when_cleared) {
   });
 }
 
+TEST_F(chaos_delays, changed_in_a_simulation_end_with_it) {
+  chaos::set_delay("outer", 1s, 1s);
+  sim::explore(3, [] {
+    const loop io{"io"};
+    EXPECT_GT(wait_of(io, "outer"), 990ms);
+    EXPECT_LT(wait_of(io, "inner"), 5ms);
+    chaos::set_delays("inner=60000000:60000000");
+    EXPECT_GT(wait_of(io, "inner"), 59s);
+    EXPECT_LT(wait_of(io, "outer"), 5ms);
+  });
+  chaos::clear_delays();
+  sim::run(1, [] { chaos::set_delay("inner", 1min, 1min); });
+  EXPECT_FALSE(detail::chaos_delay::is_on());
+}
+
+TEST_F(chaos_delays, set_for_each_seed_are_announced_once) {
+  start_death_tests_afresh();
+  const auto set_thrice = [] {
+    sim::explore(3, [] { chaos::set_delay("beat", 1ms, 1ms); });
+    std::_Exit(0);
+  };
+  EXPECT_EXIT(set_thrice(), ::testing::ExitedWithCode(0), "^heddle: chaos is on in a simulation[^\n]*\n$");
+}
+
+TEST_F(chaos_delays, spare_the_task_dump) {
+  const auto wait_for_ever = [] {
+    chaos::set_delay("*", 1min, 1min);
+    event never;
+    block_on(loop{"io"}, [&]() -> task<> { co_await never.wait(); });
+  };
+  EXPECT_THAT([&] { sim::run(1, wait_for_ever); }, throws_with<sim::deadlock>("an event"));
+}
+
 TEST_F(chaos_delays, quote_a_malformed_entry_and_change_nothing) {
   for (const std::string entry :
        {"beat", "beat=", "=1:2", "beat=5", "beat=1:2:3", "beat=-1:2", "beat=1ms:2ms", "beat=9:1", "beat=0:60000001",
-        "beat=0:99999999999999999999", "node.*=1:2", "fine=1:2"}) {
+        "beat=0:99999999999999999999", "node.*=1:2", "*.beat=1:2", "a*b=1:2", "fine=1:2"}) {
     EXPECT_THAT([&] { chaos::set_delays("fine=900000:900000, " + entry); },
                 throws_with<std::invalid_argument>('"' + entry + '"'));
   }
   EXPECT_THAT([] { chaos::set_delay("beat", 2ms, 1ms); }, throws_with<std::invalid_argument>("beat=2000:1000"));
+  EXPECT_THAT([] { chaos::set_delay("*.beat", 1ms, 1ms); }, throws_with<std::invalid_argument>("a whole name"));
   EXPECT_LT(sim::run(1, [] { return wait_of(loop{"io"}, "fine"); }), 5ms);
 }
 

@@ -1,6 +1,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <array>
 #include <csignal>
 
 #include "sim/lookout.hpp"
@@ -36,6 +37,22 @@ TEST(sim_deadlock, fails_with_the_task_dump_and_unwinds) {
   EXPECT_EQ(unwound, 1);
 }
 
+/// Never returns, for any `depth` that a stack can hold.
+[[gnu::noinline]] std::size_t recurse(std::size_t depth) {
+  std::size_t (*const volatile again)(std::size_t) = recurse;
+  std::array<volatile char, 1024> filler{};  // Few frames, as ThreadSanitizer can record only so many.
+  return depth == SIZE_MAX ? 0 : again(depth + 1) + static_cast<std::size_t>(filler.at(depth % filler.size()));
+}
+
+TEST(sim_deadlock, names_what_a_plain_thread_is_blocked_on) {
+  const auto receive_nothing = [] {
+    auto [sender, receiver] = channel<int>(1, "orders");
+    static_cast<void>(receiver.blocking_recv());
+  };
+  EXPECT_THAT([&] { sim::run(1, receive_nothing); },
+              throws_with<sim::deadlock>("main waiting for an item from a channel (orders)"));
+}
+
 TEST(sim_deadlock, includes_an_endless_sleep_and_a_silent_socket) {
   EXPECT_THAT([] { sim::run(1, [] { block_on(loop{"io"}, after(forever, 0)); }); },
               throws_with<sim::deadlock>("a timer"));
@@ -54,7 +71,7 @@ TEST(sim_deadlock, that_no_stop_frees_leaves_nothing_for_later_code_to_meet) {
     spawn(io, shield(after(forever, 0)));
     static_cast<void>(receiver.blocking_recv());
   };
-  EXPECT_THAT([&] { sim::run(1, wait_for_ever); }, throws_with<sim::deadlock>("threads: main, abandoned"));
+  EXPECT_THAT([&] { sim::run(1, wait_for_ever); }, throws_with<sim::deadlock>("a channel, abandoned"));
   for (const executor& each : executors()) EXPECT_NE(each.name(), "abandoned");
   ::testing::internal::CaptureStderr();
   EXPECT_TRUE(sim::run(1, [] {
@@ -72,7 +89,8 @@ TEST(sim_limits, end_a_run_that_only_its_heartbeat_keeps_alive) {
     block_on(io, [&]() -> task<> { co_await never.wait(); });
   };
   EXPECT_THAT([&] { sim::run(1, wait_beside_a_heartbeat, {.max_steps = 1000}); },
-              ThrowsMessage<sim::run_failed>(AllOf(HasSubstr("raise max_steps"), HasSubstr("an event"))));
+              ThrowsMessage<sim::run_failed>(
+                  AllOf(HasSubstr("raise max_steps"), HasSubstr("set time_limit"), HasSubstr("an event"))));
   EXPECT_THAT([&] { sim::run(1, wait_beside_a_heartbeat, {.time_limit = 1min}); },
               ThrowsMessage<sim::run_failed>(AllOf(HasSubstr("time_limit"), HasSubstr("an event"))));
 }
@@ -80,6 +98,65 @@ TEST(sim_limits, end_a_run_that_only_its_heartbeat_keeps_alive) {
 TEST(sim_errors, leave_run_as_their_own_type_from_any_plain_thread) {
   EXPECT_THROW(sim::run(1, [] { block_on(loop{"io"}, fail_after(1s)); }), test_error);
   EXPECT_THROW(sim::run(1, [] { const sim::thread failing{[] { throw test_error{}; }}; }), test_error);
+}
+
+TEST(sim_errors, count_from_a_thread_that_outlives_the_function) {
+  std::optional<sim::thread> late;
+  const auto leave_a_thread = [&] {
+    late.emplace([] {
+      sim::work(1s);
+      throw test_error{};
+    });
+  };
+  EXPECT_THROW(sim::run(1, leave_a_thread), test_error);
+}
+
+TEST(sim_errors, are_not_hidden_by_code_that_retries_for_ever) {
+  const auto retry = [] {
+    const loop io{"io"};
+    const sim::thread failing{[] { throw test_error{}; }};
+    while (true) {
+      try {
+        block_on(io, after(1s, 0));
+      } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): tried again.
+      }
+    }
+  };
+  EXPECT_THROW(sim::run(1, retry), test_error);
+}
+
+TEST(sim_explore, gives_its_verdict_and_whole_command_before_cleaning_up) {
+  start_death_tests_afresh();
+  const scoped_variable delays{"HEDDLE_CHAOS_DELAY_US", "*=0:0, it's=1:2"};
+  const auto exit_in_clean_up = [] {
+    const sim::thread failing{[] { throw test_error{"first"}; }};
+    sim::work(1s);
+    std::_Exit(3);
+  };
+  // The death test's own flag stands for any argument that needs quotes.
+  EXPECT_EXIT(sim::explore(1, exit_in_clean_up), ::testing::ExitedWithCode(3),
+              AllOf(HasSubstr("first\nreplay it with: "), HasSubstr(" '--gtest_internal_run_death_test="),
+                    HasSubstr(R"(HEDDLE_SEED=1 HEDDLE_CHAOS_DELAY_US='*=0:0, it'\''s=1:2' )")));
+}
+
+TEST(sim_explore, names_the_seed_that_overflows_a_stack) {
+  start_death_tests_afresh();
+  EXPECT_DEATH(sim::explore(3, [] { recurse(sim::seed() == 2 ? 0 : SIZE_MAX); }), "HEDDLE_SEED=2 ");
+}
+
+TEST(sim_refusals, fail_a_run_that_a_real_thread_wakes) {
+  for (const bool is_task : {true, false}) {
+    const auto send_from_outside = [is_task] {
+      const auto ends = channel<int>(1);
+      const loop io{"io"};
+      const sim::thread receiving{
+          [&] { static_cast<void>(is_task ? block_on(io, ends.rx.recv()) : ends.rx.blocking_recv()); }};
+      sim::work(1s);
+      std::thread{[&] { EXPECT_TRUE(ends.tx.blocking_send(1)); }}.join();
+    };
+    EXPECT_THAT([&] { sim::run(1, send_from_outside); },
+                ThrowsMessage<sim::run_failed>(AllOf(HasSubstr("outside it woke"), HasSubstr("use sim::thread"))));
+  }
 }
 
 TEST(sim_explore, stops_at_the_first_failure_and_says_how_to_replay_it) {
@@ -136,7 +213,7 @@ TEST(sim_refusals, name_the_waits_that_can_hang_a_run) {
     EXPECT_TRUE(eventually([&] { return ::fstat(STDERR_FILENO, &captured) == 0 && captured.st_size != 0; }));
   }
   EXPECT_THAT(::testing::internal::GetCapturedStderr(),
-              AllOf(HasSubstr("has taken no step"), HasSubstr("std::future")));
+              AllOf(HasSubstr("has taken no step"), HasSubstr("std::future"), HasSubstr("try_recv")));
 }
 
 TEST(sim_refusals, name_what_cannot_be_simulated) {
@@ -165,6 +242,7 @@ TEST(sim_refusals, name_bad_arguments) {
   EXPECT_THAT([] { sim::run(1, [] {}, {.network = {.reset_chance = 5}}); }, bad("reset_chance"));
   EXPECT_THAT([] { sim::explore(0, [] {}); }, bad("at least one seed"));
   EXPECT_THAT([] { sim::run(1, [] { const sim::partition cut{"10.0.0.x"}; }); }, bad("\"10.0.0.x\""));
+  EXPECT_THAT([] { sim::run(1, [] { const sim::partition cut{"10.0.0"}; }); }, bad("\"10.0.0\""));
   EXPECT_THAT(sim::seed, throws_with<std::logic_error>("only inside sim::run"));
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <future>
 #include <numeric>
 #include <set>
 
@@ -105,6 +106,43 @@ TEST(sim_order, switches_at_an_await_that_is_ready) {
     totals.insert(total);
   });
   EXPECT_THAT(totals, ElementsAre(1, 2));
+}
+
+TEST(sim_order, lets_workers_steal_forks_that_never_yield) {
+  std::set<std::string> joins;
+  std::set<std::string> ranges;
+  std::set<std::string> arms;
+  sim::explore(100, [&] {
+    const pool cpu{"cpu"};
+    std::string order;
+    block_on(cpu, [&] { join([&] { order += 'a'; }, [&] { order += 'b'; }); });
+    joins.insert(std::exchange(order, {}));
+    block_on(cpu, [&] { parallel_for(0, 2, [&](int index) { order += std::to_string(index); }); });
+    ranges.insert(std::exchange(order, {}));
+    const auto add = [&](char letter) -> task<> {
+      order += letter;
+      co_return;
+    };
+    block_on(cpu, [&]() -> task<> { co_await when_all(add('a'), add('b')); });
+    arms.insert(order);
+  });
+  EXPECT_THAT(joins, ElementsAre("ab", "ba"));
+  EXPECT_THAT(ranges, ElementsAre("01", "10"));
+  EXPECT_THAT(arms, ElementsAre("ab", "ba"));
+}
+
+TEST(sim_time, passes_while_a_future_is_awaited) {
+  sim::explore(10, [] {
+    std::promise<int> promise;
+    std::future<int> future = promise.get_future();
+    const loop io{"io"};
+    const auto take = [&]() -> task<int> { co_return co_await future; };
+    const auto began = clock::now();
+    io.post_after(1s, [&] { promise.set_value(7); });
+    EXPECT_THROW(block_on(io, with_timeout(100ms, take())), timed_out);
+    EXPECT_EQ(block_on(io, take()), 7);
+    EXPECT_LT(clock::now() - began, 1020ms);
+  });
 }
 
 TEST(sim_order, switches_after_a_post_only_if_asked) {

@@ -6,6 +6,7 @@
 
 // Delays by handler name, to shake out timing bugs in a real process. HEDDLE_CHAOS_DELAY_US gives the first setting.
 // Each delay is announced on standard error, and holds for the whole process. Any thread may call these.
+// Inside a simulation they change only its own copy of the delays.
 namespace heddle::chaos {
 
 /// Each run under `name`, of a handler or of a task, begins no sooner than a random time in this range after it was

@@ -51,8 +51,9 @@ concept future_like = !native_awaitable<Future> && requires(Future& future) {
   decltype(future.wait_for(clock::duration{}))::timeout;
 } && !requires(Future& future) { future.await_ready(); } && !requires(Future& future) { future.operator co_await(); };
 
-/// A future cannot be interrupted, so the blocking thread looks for cancellation this often.
-inline constexpr std::chrono::milliseconds future_poll_period{10};
+/// A future cannot be interrupted, so a blocking thread waits for this long and then looks for cancellation. A
+/// simulation must not wait in real time: there this sleeps in virtual time, longer after more `looks`, and gives zero.
+clock::duration next_future_wait(std::size_t looks) noexcept;
 
 /// A cancelled wait leaves the value in the future.
 template <class Future>
@@ -61,7 +62,7 @@ task<decltype(std::declval<Future&>().get())> await_future(Future& future) {
   if (!future.valid()) throw_misuse("this future has no state: it is empty, or its value has been taken");
   if (future.wait_for(clock::duration::zero()) != status::ready) {
     const auto wait = [&future](const std::stop_token& stop) {
-      while (future.wait_for(future_poll_period) == status::timeout) {
+      for (std::size_t looks = 0; future.wait_for(next_future_wait(looks)) == status::timeout; ++looks) {
         if (stop.stop_requested()) throw_cancelled();
       }
       future.wait();  // Runs a deferred function.
