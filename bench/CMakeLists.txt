@@ -5,7 +5,7 @@ find_package(TBB REQUIRED)
 
 # Only the files named heddle* include Heddle, so a change to the library rebuilds no peer.
 add_executable(heddle-bench compile/timing.cpp rows.cpp)
-foreach(folder harness loop pool sync tcp wide)
+foreach(folder floor harness loop pool sync tcp wide)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   target_sources(heddle-bench PRIVATE ${sources})
 endforeach()

@@ -31,6 +31,7 @@ std::vector<row> select_rows(const std::vector<std::string>& filters) {
   std::vector<row> rows = all_rows();
   if (filters.empty()) return rows;
   std::ranges::move(wide_rows(), std::back_inserter(rows));
+  std::ranges::move(floor_rows(), std::back_inserter(rows));
   for (const std::string& filter : filters) {
     if (std::ranges::none_of(rows, [&](const row& each) { return each.name.starts_with(filter); })) {
       throw std::runtime_error{fmt::format("no row starts with '{}'; --list names them", filter)};
@@ -85,7 +86,7 @@ bool run_comparisons(const settings& chosen) {
 int main(int argc, char** argv) try {
   bench::settings chosen;
   CLI::App app{"Compares Heddle with its peers. docs/performance.md gives the method.", "./dev bench"};
-  app.add_option("rows", chosen.filters, "Run only the rows whose names start with one of these; `wide` adds more rows")
+  app.add_option("rows", chosen.filters, "Run only the rows whose names start with one of these; `wide` and `floor` add more")
       ->transform([](const std::string& filter) { return CLI::detail::to_lower(filter); });
   auto* json = app.add_option("--json", chosen.json_path, "Also write every sample to this file")->type_name("FILE");
   auto* repetitions =

@@ -51,6 +51,7 @@ struct row {
 std::vector<row> all_rows();
 /// Each name starts with `wide-`. They run only when they are asked for.
 std::vector<row> wide_rows();
+std::vector<row> floor_rows();
 std::vector<row> asio_rows();
 std::vector<row> grpc_rows();
 
