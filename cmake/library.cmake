@@ -5,7 +5,10 @@ find_package(nlohmann_json 3.11 REQUIRED)
 add_library(heddle)
 add_library(heddle::heddle ALIAS heddle)
 
-# A unity build, which CI and lint use, compiles each layer as one unit.
+# Each layer is one unit, which builds several times faster than its files would. Lint turns that off for single files.
+if(NOT DEFINED CMAKE_UNITY_BUILD)
+  set_target_properties(heddle PROPERTIES UNITY_BUILD ON)
+endif()
 foreach(layer core driver exec flow io observe)
   file(GLOB_RECURSE layer_sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/src/${layer}/*.cpp")
   target_sources(heddle PRIVATE ${layer_sources})

@@ -1,3 +1,6 @@
+# They show the API, and optimising them would be most of their cost. The tests cover optimised builds.
+add_compile_options(-O0)
+
 # heddle_add_example(FILE [LIBRARY...]) makes the program heddle-example-<name>. It ends by itself, so is also a test.
 function(heddle_add_example file)
   cmake_path(GET file STEM name)

@@ -86,7 +86,8 @@ bool run_comparisons(const settings& chosen) {
 int main(int argc, char** argv) try {
   bench::settings chosen;
   CLI::App app{"Compares Heddle with its peers. docs/performance.md gives the method.", "./dev bench"};
-  app.add_option("rows", chosen.filters, "Run only the rows whose names start with one of these; `wide` and `floor` add more")
+  app.add_option("rows", chosen.filters,
+                 "Run only the rows whose names start with one of these; `wide` and `floor` add more")
       ->transform([](const std::string& filter) { return CLI::detail::to_lower(filter); });
   auto* json = app.add_option("--json", chosen.json_path, "Also write every sample to this file")->type_name("FILE");
   auto* repetitions =

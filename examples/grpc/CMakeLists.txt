@@ -4,10 +4,6 @@ heddle_add_example(grpc.cpp heddle-calculator-proto)
 find_package(Boost 1.81 CONFIG REQUIRED)
 heddle_add_example(from_ray.cpp Boost::headers)
 
-# Optimising the libraries' templates would be most of their cost.
-target_compile_options(heddle-example-grpc PRIVATE -O0)
-target_compile_options(heddle-example-from_ray PRIVATE -O0)
-
 # gRPC would send even loopback calls through a proxy that the environment names.
 if(HEDDLE_BUILD_TESTS)
   foreach(backend IN LISTS heddle_backends)

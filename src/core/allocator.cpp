@@ -13,6 +13,7 @@ namespace {
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
 constexpr bool uses_slabs = false;
 #elif defined(__has_feature)
+// NOLINTNEXTLINE(misc-redundant-expression): both are zero in some builds.
 constexpr bool uses_slabs = !(__has_feature(address_sanitizer) || __has_feature(thread_sanitizer));
 #else
 constexpr bool uses_slabs = true;

@@ -24,7 +24,7 @@ grpc::Status fitting(const grpc::Status& status) {
   if (text.size() > most_text) {
     std::size_t cut = most_text;
     while (cut > 0 && (static_cast<unsigned char>(text[cut]) & 0xC0U) == 0x80U) --cut;  // Not inside a character.
-    text.replace(cut, std::string::npos, "...");
+    text = text.substr(0, cut) + "...";
   }
   return {status.error_code(), text, status.error_details().size() <= most_details ? status.error_details() : ""};
 }

@@ -9,6 +9,8 @@ endif()
 if(HEDDLE_BUILD_ASIO_WEB)
   heddle_add_tests(heddle-asio-web-tests web_test.cpp)
   target_link_libraries(heddle-asio-web-tests PRIVATE heddle::asio Boost::headers OpenSSL::SSL)
+  set_target_properties(heddle-asio-web-tests PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
+  target_compile_options(heddle-asio-web-tests PRIVATE -O0)
 endif()
 
 # `./dev test peers` builds and runs the essential tests against three more Asios. What they try is in the headers, so

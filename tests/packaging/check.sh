@@ -103,7 +103,7 @@ case $way in
     git init --quiet --initial-branch=main origin
     git --git-dir=origin/.git --work-tree="$from" add --all
     git -C origin -c user.name=test -c user.email=test@localhost -c commit.gpgsign=false commit --quiet --message=Test
-    with_cmake FetchContent "file://$scratch/origin" -DCMAKE_UNITY_BUILD=ON
+    with_cmake FetchContent "file://$scratch/origin"
     expect_only_the_libraries
     ;;
   add_subdirectory)
