@@ -1,5 +1,4 @@
-// What the short rows' work costs with no runtime at all, beside the same peers and targets. A target that these miss
-// is out of any runtime's reach on this machine.
+// What two rows' work costs with bare coroutines and no runtime at all, beside the same peers and targets.
 #include <coroutine>
 #include <cstdint>
 #include <exception>
@@ -9,7 +8,6 @@
 #include "loop/sides.hpp"
 #include "pool/fork_join.hpp"
 #include "pool/sides.hpp"
-#include "tcp/echo.hpp"
 
 namespace bench {
 namespace bare {
@@ -85,8 +83,6 @@ std::vector<row> floor_rows() {
   return {
       {"floor-fib-1", "ns/call", bare::fib, "oneTBB", on_threads(1, tbb_pool::fib), times_better(6)},
       {"floor-spawn", "ns/task", bare::spawn, "Asio", asio_side::spawn, times_better(10)},
-      {"floor-tcp-user", "ns/request", user_cpu_of(raw_side::echo_on_io_uring), "Asio", user_cpu_of(asio_side::echo),
-       times_better(5)},
   };
 }
 

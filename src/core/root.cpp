@@ -157,6 +157,13 @@ void require_plain_thread(const char* call, const executor_core* target) {
                                      call, here->core().name())};
 }
 
+void drop_core::operator()(executor_core* held) const noexcept { held->drop(); }
+
+held_core hold(const executor& where) noexcept {
+  where.core().retain();
+  return held_core{&where.core()};
+}
+
 queue_ticket::~queue_ticket() {
   if (is_held_) target_.limit().leave();
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <utility>
 
 #include <heddle/core/asymmetric_fence.hpp>
 
@@ -21,6 +22,7 @@ constexpr int ticks_per_request = 25;
 
 constexpr std::uint32_t wants_ticks = 1;
 constexpr std::uint32_t wants_trim = 2;
+constexpr std::uint32_t wants_fences = 4;  // Never cleared.
 alignas(cache_line) constinit std::atomic<std::uint32_t> requests{0};
 
 void request(std::uint32_t what) noexcept {
@@ -36,6 +38,7 @@ void beat(bool promise) noexcept { current_tick.store((now() | 1U) + (promise ? 
   auto tick_due = never_due;
   auto trim_due = never_due;
   int ticks_left = 0;
+  bool has_fences = false;
   while (true) {
     const auto time = clock::now();
     if (time >= trim_due) {
@@ -43,11 +46,17 @@ void beat(bool promise) noexcept { current_tick.store((now() | 1U) + (promise ? 
       trim_due = trim_slabs() ? time + trim_period : never_due;
     }
     const std::uint32_t seen = requests.load(std::memory_order_relaxed);
+    if ((seen & wants_fences) != 0 && !std::exchange(has_fences, true)) {
+      beat(false);  // It takes longer than a tick.
+      ticks_left = 0;
+      tick_due = never_due;
+      prepare_heavy_fences();
+      continue;
+    }
     if ((seen & wants_trim) != 0) trim_due = std::min(trim_due, time + trim_period);
     if (ticks_left == 0 ? (seen & wants_ticks) != 0 : time >= tick_due) {
       if (ticks_left <= 1 && (seen & wants_ticks) != 0) {
         requests.fetch_and(~wants_ticks, std::memory_order_relaxed);
-        prepare_heavy_fences();
         ticks_left = ticks_per_request + 1;
       }
       beat(--ticks_left != 0);
@@ -67,6 +76,8 @@ void ensure_running() noexcept {
 }
 
 void request_trim() noexcept { request(wants_trim); }
+
+void request_fences() noexcept { request(wants_fences); }
 
 void demand::review(std::int64_t time) noexcept {
   const auto tick_periods = static_cast<std::int64_t>(events_ / dense_events);

@@ -22,6 +22,9 @@ void ensure_running() noexcept;
 /// Has `trim_slabs` called soon.
 void request_trim() noexcept;
 
+/// Has `prepare_heavy_fences` called soon.
+void request_fences() noexcept;
+
 /// Asks for ticks whenever its owner's events come so densely that ticks are cheaper than a clock reading for each.
 class demand {
  public:

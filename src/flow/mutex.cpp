@@ -80,15 +80,13 @@ task<> mutex::take_slowly() {
       if (!mine.holds) throw;
     }
   }
-  holding_thread_.store(this_task::thread(), std::memory_order_relaxed);
 }
 
 /// Worth it only while the holder may be running, and nobody is queued ahead.
 bool mutex::spin() noexcept {
   constexpr int rounds = 2;
   for (int round = 0; round < rounds; ++round) {
-    if (word() == state::flagged || holding_thread_.load(std::memory_order_relaxed) == this_task::thread())
-      return false;
+    if (word() == state::flagged || waiters_.was_last_used_here()) return false;
     stand_back();
     if (try_take()) return true;
   }

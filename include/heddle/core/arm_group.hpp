@@ -56,12 +56,11 @@ class arm_group final : public operation, pinned {
     self.top = &frame;
     self.waiting = this;
     work_deque<arm>* const offers = arms.size() > 1 ? offer_later(here, self.level, arms) : nullptr;
-    const bool has_stack = here.has_stack();
-    for (arm* running = arms.data();; ++running) {
+    bool may_call = here.has_stack() && here.spend();
+    for (arm* running = arms.data();; ++running, may_call = here.is_same_tick()) {
       running->holds_parent = true;
       here.current = running;
-      // A pair counts as one await.
-      if (!has_stack || ((running == arms.data() || arms.size() > 2) && !here.spend())) [[unlikely]] {
+      if (!may_call) [[unlikely]] {
         here.next = running->top;
         return true;
       }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <source_location>
 #include <utility>
@@ -68,9 +69,16 @@ class child_run final : public root_wait {
   const on_options& options_;
 };
 
+/// An `executor` that moves, and so enters a frame without being counted twice.
+struct drop_core {
+  void operator()(executor_core* held) const noexcept;
+};
+using held_core = std::unique_ptr<executor_core, drop_core>;
+held_core hold(const executor& where) noexcept;
+
 template <class T>
-task<T> run_root_on(executor where, root_pointer<T> child, on_options options) {
-  queue_ticket ticket{where.core(), options.when_full};
+task<T> run_root_on(held_core where, root_pointer<T> child, on_options options) {
+  queue_ticket ticket{*where, options.when_full};
   if (ticket.is_needed()) co_await ticket;
   co_await child_run{*child, ticket, options};
   co_return child->take();
@@ -83,8 +91,9 @@ task<T> run_root_on(executor where, root_pointer<T> child, on_options options) {
 template <class Work>
 task<detail::work_result<Work>> on(const executor& where, Work&& work, const on_options& options = {},
                                    std::source_location site = std::source_location::current()) {
-  return detail::run_root_on(
-      where, detail::make_root(std::forward<Work>(work), options.name.value_or(site), priority::normal), options);
+  return detail::run_root_on(detail::hold(where),
+                             detail::make_root(std::forward<Work>(work), options.name.value_or(site), priority::normal),
+                             options);
 }
 
 }  // namespace heddle

@@ -96,8 +96,9 @@ struct spawn_options {
 
 /// Starts `work` on `where`, apart from the caller: cancelling the caller does not reach it. Any thread.
 template <class Work>
-join_handle<detail::work_result<Work>> spawn(const executor& where, Work&& work, const spawn_options& options = {},
-                                             std::source_location site = std::source_location::current()) {
+[[gnu::always_inline]] inline join_handle<detail::work_result<Work>> spawn(
+    const executor& where, Work&& work, const spawn_options& options = {},
+    std::source_location site = std::source_location::current()) {
   auto root = detail::make_root(std::forward<Work>(work), options.name.value_or(site),
                                 options.priority ? *options.priority : current_priority());
   root->place(where.core(), options.near, options.node);

@@ -22,9 +22,6 @@ namespace this_task {
 /// Whether `other` is the calling branch, or waits for it and nothing else.
 [[nodiscard]] bool holds_up(const void* other) noexcept;
 
-/// Tells Heddle's threads apart. Null on any other.
-[[nodiscard]] inline const void* thread() noexcept { return detail::this_runner; }
-
 }  // namespace this_task
 
 /// Refers to a task, for a primitive that must know its holder. It may outlive the task. Any thread.

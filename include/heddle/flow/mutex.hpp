@@ -97,7 +97,6 @@ class mutex : detail::pinned {
     if (word() != state::free ||
         !waiters_.try_locked([this]() __attribute__((always_inline)) { return replace(state::free, state::locked); }))
       return false;
-    holding_thread_.store(this_task::thread(), std::memory_order_relaxed);
     if (!holder_.is_current()) [[unlikely]] {
       note_new_holder();
     }
@@ -120,7 +119,6 @@ class mutex : detail::pinned {
 
   std::atomic<state> word_{state::free};
   std::atomic<const void*> holding_branch_{nullptr};  // Set only while the guard is known to be in its frames.
-  std::atomic<const void*> holding_thread_{nullptr};  // A hint.
   task_ref holder_;  // Or the last one. Written with the mutex and the waiters' lock held; read with either.
 
   // Guarded by the waiters' lock.
