@@ -12,6 +12,8 @@
 
 #include <latch>
 #include <string>
+#include <thread>
+#include <utility>
 #include <vector>
 
 #include <heddle/asio.hpp>
@@ -112,10 +114,15 @@ class trial {
   std::chrono::nanoseconds ended_{};
 };
 
-double on_io_context(effort amount) {
-  trial server{amount};
-  asio::io_context context{asio_side::one_thread};
-  return server.cost_on(context.get_executor(), [&](std::latch&) { context.run(); });
+/// In a process that has never had a second thread, glibc, libstdc++ and the kernel leave out their atomic operations.
+sampler on_io_context(bool has_own_thread) {
+  return [has_own_thread](effort amount) {
+    trial server{amount};
+    asio::io_context context{asio_side::one_thread};
+    const auto run = [&] { context.run(); };
+    return server.cost_on(context.get_executor(),
+                          [&](std::latch&) { has_own_thread ? std::thread{run}.join() : run(); });
+  };
 }
 
 sampler on_loop(asio::any_io_executor (*executor_of)(const heddle::loop&)) {
@@ -134,10 +141,12 @@ asio::any_io_executor context_executor(const heddle::loop& io) { return heddle::
 
 std::vector<row> asio_rows() {
   using namespace hosted;
-  return {
-      {"asio-hosted/executor", "ns/request", on_loop(own_executor), "io_context", on_io_context, share_of_peer(1), 15},
-      {"asio-hosted/context", "ns/request", on_loop(context_executor), "io_context", on_io_context, share_of_peer(1),
-       15}};
+  const auto row_for = [](const char* name, sampler hosted, const char* peer, bool has_own_thread) {
+    return row{name, "ns/request", std::move(hosted), peer, on_io_context(has_own_thread), share_of_peer(1), 15};
+  };
+  return {row_for("asio-hosted/executor", on_loop(own_executor), "io_context", true),
+          row_for("asio-hosted/context", on_loop(context_executor), "io_context", true),
+          row_for("asio-hosted/threadless", on_loop(context_executor), "no threads", false)};
 }
 
 }  // namespace bench
