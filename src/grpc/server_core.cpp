@@ -13,6 +13,7 @@
 
 #include "driver/unique_descriptor.hpp"
 #include "grpc/server_call.hpp"
+#include "grpc/shut_down.hpp"
 #include "io/host_and_port.hpp"
 
 namespace heddle::detail::rpc {
@@ -107,7 +108,7 @@ clock::time_point server_core::request_stop(time_span longest_drain) noexcept {
 
 void server_core::keep() noexcept {
   is_stop_requested_.wait();
-  if (server_) server_->Shutdown(to_grpc(drain_end_.load()));
+  if (server_) shut_down(*server_, drain_end_.load());
   drop_token();
   has_no_calls_.wait();
 

@@ -109,9 +109,10 @@ TEST_F(rpc_stop, of_the_callers_executor_cancels_its_calls) {
 }
 
 TEST_F(rpc_stop, under_load_answers_every_call_once) {
-  for (int round = 0; round < 5; ++round) {
+  // With no limit on the drain, a call that gRPC mislaid as it shut down would hang.
+  for (int round = 0; round < 20; ++round) {
     on_square();
-    start({.pollers = 2, .drain_timeout = round * 1ms});
+    start({.pollers = 2, .drain_timeout = round < 5 ? time_span{round * 1ms} : forever});
     std::vector<join_handle<>> callers;
     const auto call_until_refused = [&]() -> task<> {
       while (const auto reply = co_await as_result(client->call<square>(number(3)))) EXPECT_EQ(reply->value(), 9);
