@@ -16,17 +16,20 @@ notice confirmation(notice::kind what, const std::string& channel, std::size_t s
 }  // namespace
 
 void publisher::subscribe(const subscriber& who, const std::vector<std::string>& channels) {
-  membership& member = membership_of(who);
-  std::set<std::string>& own = member.channels;
+  // A newcomer becomes a member only once nothing can refuse it, since `forget` need not follow a refusal.
+  const auto known = members_.find(who);
+  const bool is_member = known != members_.end();
   std::set<std::string_view> added;
   for (const std::string& channel : channels) {
     refuse_if_longer("channel name", channel, max_channel_bytes);
-    if (!own.contains(channel)) added.insert(channel);
+    if (!is_member || !known->second.channels.contains(channel)) added.insert(channel);
   }
-  if (own.size() + added.size() > max_subscriptions) {
+  if ((is_member ? known->second.channels.size() : 0) + added.size() > max_subscriptions) {
     throw refusal{fmt::format("too many subscriptions: the limit is {} for each subscriber", max_subscriptions)};
   }
 
+  membership& member = membership_of(who);
+  std::set<std::string>& own = member.channels;
   for (const std::string& channel : channels) {
     own.insert(channel);
     audiences_[channel].emplace(member.serial, who);
