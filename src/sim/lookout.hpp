@@ -4,14 +4,12 @@
 #include <cstdint>
 #include <mutex>
 #include <string>
-#include <vector>
 
 #include "core/platform.hpp"
 
-// A run that hangs or crashes cannot throw. These two say which seed it had.
 namespace heddle::detail {
 
-/// A real thread that says so, once, if a simulation takes no step for some seconds.
+/// A run that hangs cannot throw. This real thread names its seed, once, if it takes no step for some seconds.
 class hang_lookout : pinned {
  public:
   explicit hang_lookout(std::chrono::milliseconds patience = std::chrono::seconds{3});
@@ -31,19 +29,6 @@ class hang_lookout : pinned {
   std::string failure_;
   thread_gate finished_;
   thread_handle thread_;
-};
-
-/// While one lives, a fatal signal or a sanitizer's fatal report on this thread first prints its `text`. The signal
-/// then goes to whatever handled it before.
-class crash_note : pinned {
- public:
-  crash_note();
-  ~crash_note();
-
-  std::string text;
-
- private:
-  std::vector<char> signal_stack_;  ///< For a stack overflow's signal. Empty if the thread had one already.
 };
 
 }  // namespace heddle::detail

@@ -9,6 +9,7 @@
 #include <heddle/sim.hpp>
 
 #include "core/chaos_settings.hpp"
+#include "sim/crash_note.hpp"
 #include "sim/trial.hpp"
 
 namespace heddle::sim::detail {
