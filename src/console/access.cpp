@@ -11,6 +11,8 @@
 
 #include <fmt/format.h>
 
+#include "core/typed_text.hpp"
+
 namespace heddle::detail::web {
 namespace {
 

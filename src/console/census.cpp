@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
@@ -46,6 +47,26 @@ std::vector<pipeline_stats> census::pipelines() {
   if (all.size() > max_pipelines) all.resize(max_pipelines);
   pipeline_names_.rename(all);
   return all;
+}
+
+task_dump hosts_tasks() {
+  task_dump kept = collect_tasks();
+  std::vector<task_group> all = std::exchange(kept.groups, {});
+  std::vector<std::size_t> new_index(all.size());
+  for (std::size_t index = 0; task_group & group : all) {
+    new_index[index++] = kept.groups.size();
+    if (!group.executor.starts_with(own_name)) {
+      if (group.parent) group.parent = new_index[*group.parent];
+      kept.groups.push_back(std::move(group));
+    } else if (!group.parent) {
+      kept.task_count -= group.count;
+    }
+  }
+  for (auto& cycle : kept.deadlocks) {
+    for (deadlock_step& step : cycle) step.group = new_index[step.group];
+  }
+  std::erase_if(kept.unavailable, [](const std::string& name) { return name.starts_with(own_name); });
+  return kept;
 }
 
 }  // namespace heddle::detail::web

@@ -9,10 +9,11 @@
 
 #include <heddle/core/stats.hpp>
 #include <heddle/flow/pipeline.hpp>
+#include <heddle/observe/tasks.hpp>
 
 namespace heddle::detail::web {
 
-/// The names of the console's own executors start with this. It leaves them out of all that it shows.
+/// The names of the console's own executors start with this. It leaves them out of statistics and dumps.
 inline constexpr std::string_view own_name = "heddle-console";
 
 /// `text` with U+FFFD for whatever is not UTF-8. Prometheus drops a whole scrape for one such byte.
@@ -51,5 +52,8 @@ class census {
   distinct_names executor_names_;
   distinct_names pipeline_names_;
 };
+
+/// `collect_tasks`, without the console's own.
+[[nodiscard]] task_dump hosts_tasks();
 
 }  // namespace heddle::detail::web

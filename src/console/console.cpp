@@ -15,6 +15,7 @@
 #include "console/access.hpp"
 #include "console/routes.hpp"
 #include "core/platform.hpp"
+#include "core/typed_text.hpp"
 
 namespace heddle {
 namespace {
@@ -35,7 +36,7 @@ tcp_listener listen_for(const console_options& options) {
     throw std::invalid_argument{
         fmt::format("heddle: the console needs a port from 0 to 65535, but got {}", options.port)};
   }
-  const std::string_view host = detail::web::trimmed(options.address);
+  const std::string_view host = detail::trimmed(options.address);
   if (host.empty()) throw std::invalid_argument{R"(heddle: the console needs an address; "0.0.0.0" means every one)"};
   const bool needs_brackets = host.find(':') != std::string_view::npos && !host.starts_with('[');
   return tcp_listener::bind(fmt::format(fmt::runtime(needs_brackets ? "[{}]:{}" : "{}:{}"), host, options.port));

@@ -2,11 +2,14 @@
 
 #include <algorithm>
 #include <chrono>
+#include <set>
 
 #include <fmt/format.h>
 
 #include <heddle/observe/snapshot.hpp>
 #include <heddle/observe/stall.hpp>
+
+#include "core/typed_text.hpp"
 
 namespace heddle::detail::web {
 namespace {
@@ -20,15 +23,16 @@ struct wanted_changes {
 
 wanted_changes parse_changes(const httplib::Params& parameters) {
   wanted_changes wanted;
+  std::set<std::string> given;
   for (const auto& parameter : parameters) {
     const std::string key = lower_case(trimmed(parameter.first));
     const std::string& text = parameter.second;
     const auto number = [&](std::size_t least, std::size_t most) {
-      const auto value = whole_number(text);
+      const auto value = parse_whole_number(text);
       if (value && *value >= least && *value <= most) return *value;
       throw http_error{400, fmt::format("{} needs a whole number from {} to {}, but got {:?}", key, least, most, text)};
     };
-    if (parameters.count(parameter.first) > 1) throw http_error{400, fmt::format("{:?} is given twice", key)};
+    if (!given.insert(key).second) throw http_error{400, fmt::format("{:?} is given twice", key)};
     if (key == "executor") {
       wanted.executor_name = text;
     } else if (key == "threads") {

@@ -154,12 +154,15 @@ json described(const task_group& group) {
           {"is_cancelled", group.is_cancelled},
           {"waits_on", group.waits_on},
           {"chain", described(group.chain)},
+          {"omitted_frames", group.omitted_frames},
           {"parent", group.parent ? json(*group.parent) : json{}},
           {"count", group.count},
           {"tasks", described(group.tasks, max_listed_tasks)}};
 }
 
-json described(const deadlock_step& step) { return {{"id", step.id}, {"group", step.group}}; }
+json described(const deadlock_step& step) {
+  return {{"id", step.id}, {"group", step.group}, {"is_presumed", step.is_presumed}};
+}
 
 }  // namespace
 

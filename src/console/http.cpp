@@ -1,12 +1,12 @@
 #include "console/http.hpp"
 
-#include <algorithm>
-#include <charconv>
 #include <csignal>
 #include <mutex>
 #include <system_error>
 
 #include <fmt/core.h>
+
+#include "core/typed_text.hpp"
 
 namespace heddle::detail::web {
 namespace {
@@ -62,7 +62,7 @@ task<std::optional<std::string>> read_head(buffered_reader& client) {
 std::size_t body_size(const httplib::Request& request) {
   if (request.has_header("Transfer-Encoding")) throw http_error{411, "send the body with a Content-Length"};
   if (!request.has_header("Content-Length")) return 0;
-  const auto size = whole_number(request.get_header_value("Content-Length"));
+  const auto size = parse_whole_number(request.get_header_value("Content-Length"));
   if (!size) throw http_error{400, "Content-Length is not a number"};
   if (*size > max_body_size) throw http_error{413, fmt::format("the body exceeds {} bytes", max_body_size)};
   return *size;
@@ -70,26 +70,12 @@ std::size_t body_size(const httplib::Request& request) {
 
 }  // namespace
 
-std::string_view trimmed(std::string_view text) noexcept {
-  constexpr std::string_view spaces = " \t\r\n";
-  text.remove_prefix(std::min(text.find_first_not_of(spaces), text.size()));
-  return text.substr(0, text.find_last_not_of(spaces) + 1);
-}
-
 std::string lower_case(std::string_view text) {
   std::string lower{text};
   for (char& letter : lower) {
     if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');
   }
   return lower;
-}
-
-std::optional<std::size_t> whole_number(std::string_view text) noexcept {
-  text = trimmed(text);
-  std::size_t value = 0;
-  const char* const end = std::to_address(text.end());
-  const auto [stop, error] = std::from_chars(std::to_address(text.begin()), end, value);
-  return error == std::errc{} && stop == end ? std::optional{value} : std::nullopt;
 }
 
 class http_codec::engine final : public httplib::Server {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <chrono>
 #include <cstddef>
+#include <memory>
 #include <optional>
 #include <stdexcept>
 #include <string>
@@ -30,10 +30,7 @@ struct reply {
 inline constexpr std::size_t max_head_size = std::size_t{16} * 1024;
 inline constexpr std::size_t max_body_size = 1024;
 
-[[nodiscard]] std::string_view trimmed(std::string_view text) noexcept;
 [[nodiscard]] std::string lower_case(std::string_view text);
-/// Empty unless `text` is a whole number and nothing else, give or take spaces.
-[[nodiscard]] std::optional<std::size_t> whole_number(std::string_view text) noexcept;
 
 /// Turns bytes into requests and replies into bytes, for one thread.
 ///

@@ -64,26 +64,6 @@ reply stall_reports(site& /*here*/, const httplib::Request& /*request*/) {
   return {text.empty() ? "no stalls\n" : text};
 }
 
-/// Without the console's own.
-task_dump hosts_tasks() {
-  task_dump kept = collect_tasks();
-  std::vector<task_group> all = std::exchange(kept.groups, {});
-  std::vector<std::size_t> new_index(all.size());
-  for (std::size_t index = 0; task_group & group : all) {
-    new_index[index++] = kept.groups.size();
-    if (!group.executor.starts_with(own_name)) {
-      if (group.parent) group.parent = new_index[*group.parent];
-      kept.groups.push_back(std::move(group));
-    } else if (!group.parent) {
-      kept.task_count -= group.count;
-    }
-  }
-  for (auto& cycle : kept.deadlocks) {
-    for (deadlock_step& step : cycle) step.group = new_index[step.group];
-  }
-  return kept;
-}
-
 template <auto Action>
 reply switch_recorder(site& /*here*/, const httplib::Request& /*request*/) {
   Action();

@@ -1,7 +1,6 @@
 #include "core/chaos_settings.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <cstdio>
 #include <cstdlib>
 #include <random>
@@ -11,12 +10,6 @@
 
 namespace heddle::detail {
 namespace {
-
-std::string_view trimmed(std::string_view text) noexcept {
-  constexpr std::string_view spaces = " \t\r\n";
-  text.remove_prefix(std::min(text.find_first_not_of(spaces), text.size()));
-  return text.substr(0, text.find_last_not_of(spaces) + 1);
-}
 
 std::vector<std::string_view> trimmed_parts(std::string_view text, char separator) {
   std::vector<std::string_view> parts;
@@ -29,13 +22,6 @@ std::vector<std::string_view> trimmed_parts(std::string_view text, char separato
 }
 
 }  // namespace
-
-std::optional<std::uint64_t> parse_whole_number(std::string_view text) noexcept {
-  text = trimmed(text);
-  std::uint64_t number = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  return error == std::errc{} && end == text.data() + text.size() ? std::optional{number} : std::nullopt;
-}
 
 std::optional<std::uint64_t> seed_from_environment() {
   const char* setting = std::getenv("HEDDLE_SEED");  // NOLINT(concurrency-mt-unsafe): Heddle never sets variables.

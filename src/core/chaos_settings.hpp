@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "core/typed_text.hpp"
+
 // What every kind of injected fault shares: the seed, the announcement, and lists such as "node.beat=100:5000,*=0:50".
 namespace heddle::detail {
 
@@ -21,9 +23,6 @@ std::uint64_t chaos_seed_for(std::string_view name);
 
 /// Says on standard error that `fault`, such as "delaying handlers", is on, with its `setting` and the seed.
 void announce_chaos(std::string_view fault, std::string_view setting);
-
-/// Digits alone, with any spaces around them.
-std::optional<std::uint64_t> parse_whole_number(std::string_view text) noexcept;
 
 /// One `name=value` of a list. It points into the arguments of `parse_chaos_list`.
 struct chaos_entry {

@@ -20,7 +20,8 @@ function taskEntry(group) {
     make("span", "quiet", group.tasks.length > 0 ? `oldest ${asDuration(group.tasks[0].age)}` : ""),
   );
   const ids = group.tasks.map((task) => task.id).join(", ") + (group.count > group.tasks.length ? ", …" : "");
-  const entry = make("details", "entry", summary, make("pre", "", chainOf(group)));
+  const omitted = group.omitted_frames > 0 ? `\nand ${counted(group.omitted_frames, "more frame")}` : "";
+  const entry = make("details", "entry", summary, make("pre", "", chainOf(group) + omitted));
   if (group.tasks.length > 0) entry.append(make("p", "quiet", `ids ${ids}`));
   return entry;
 }
@@ -29,7 +30,8 @@ function taskEntry(group) {
 function taskWarnings({ deadlocks, groups, unavailable }) {
   const cycles = deadlocks.map((cycle) => {
     const steps = cycle.map(({ id, group }) => `${groups[group].name} (${id}) waits on ${groups[group].waits_on}`);
-    return `Deadlock: ${steps.join(" → ")} → back to the first`;
+    const doubt = cycle.some((step) => step.is_presumed) ? ", unless a moved guard went to another task" : "";
+    return `Deadlock${doubt}: ${steps.join(" → ")} → back to the first`;
   });
   const silent = unavailable.map((name) => `${name} did not answer, so its tasks have no chains.`);
   return [...cycles, ...silent].map((text) => make("p", "banner", text));

@@ -38,11 +38,13 @@ interface Stall {
 
 interface TaskGroup {
   executor: string; name: string; state: string; is_cancelled: boolean; waits_on: string; count: number;
-  parent: number | null; chain: { function: string; file: string; line: number }[]; tasks: { id: number; age: number }[];
+  parent: number | null; chain: { function: string; file: string; line: number }[]; omitted_frames: number;
+  tasks: { id: number; age: number }[];
 }
 
 interface TaskDump {
-  task_count: number; groups: TaskGroup[]; unavailable: string[]; deadlocks: { id: number; group: number }[][];
+  task_count: number; groups: TaskGroup[]; unavailable: string[];
+  deadlocks: { id: number; group: number; is_presumed: boolean }[][];
 }
 
 interface Column<Row> {
