@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <csignal>
 #include <cstdio>
 
@@ -12,6 +13,7 @@ constexpr const char* plot_settings = R"(
 set terminal svg size 1100,960 font "sans,13" background "white"
 set multiplot layout 3,1
 set bmargin 3.5
+set lmargin 12
 set format y "%.0f"
 set style data histograms
 set style fill solid noborder
@@ -19,7 +21,6 @@ set linetype 1 linecolor "#9ecae1"
 set linetype 2 linecolor "#4292c6"
 set linetype 3 linecolor "#08306b"
 set logscale y
-set yrange [10:*]
 set ylabel "latency of light requests, µs"
 set xrange [-0.6:6.6]
 set xtics nomirror scale 0
@@ -28,7 +29,10 @@ set key outside right top
 )";
 
 std::string plot_script(std::span<const figures> trials) {
-  std::string script = plot_settings;
+  double worst = 100;
+  for (const figures& trial : trials) worst = std::max(worst, trial.light_latency.back());
+  // One scale for all the panels, so that the loads can be compared by eye.
+  std::string script = fmt::format("{}set yrange [10:{:.0f}]\n", plot_settings, 1.5 * worst);
   for (; !trials.empty(); trials = trials.subspan(arrangements.size())) {
     script += fmt::format("set title '{} load, {:.0f} requests a second'\n$panel << END\n", trials[0].load,
                           trials[0].offered_each_second);

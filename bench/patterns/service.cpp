@@ -1,5 +1,6 @@
 #include "patterns/service.hpp"
 
+#include <algorithm>
 #include <thread>
 
 namespace bench::patterns {
@@ -21,10 +22,15 @@ std::uint64_t scramble(std::uint64_t value, std::size_t rounds) {
 }  // namespace
 
 void calibrate_pieces() {
-  constexpr std::size_t trial_rounds = 20'000'000;
-  const auto before = cpu_time(CLOCK_THREAD_CPUTIME_ID);
-  scramble(1, trial_rounds);
-  rounds_in_a_piece = trial_rounds * piece_time / (cpu_time(CLOCK_THREAD_CPUTIME_ID) - before);
+  // The fastest trial counts: a slow one would make pieces too short, and peaks higher than the threads can reach.
+  constexpr std::size_t trial_rounds = 2'000'000;
+  auto fastest = std::chrono::nanoseconds::max();
+  for (int trial = 0; trial < 40; ++trial) {
+    const auto before = cpu_time(CLOCK_THREAD_CPUTIME_ID);
+    scramble(1, trial_rounds);
+    fastest = std::min(fastest, cpu_time(CLOCK_THREAD_CPUTIME_ID) - before);
+  }
+  rounds_in_a_piece = trial_rounds * piece_time / fastest;
   piece_of_zero = scramble(0, rounds_in_a_piece);
   piece_slope = scramble(1, rounds_in_a_piece) - piece_of_zero;
 }
