@@ -11,6 +11,8 @@
 #include <heddle/core/wait_stats.hpp>
 #include <heddle/observe/trace.hpp>
 
+#include "observe/rpc_log.hpp"
+
 namespace heddle::detail::web {
 namespace {
 
@@ -32,6 +34,7 @@ json described(const executor_stats& stats);
 json described(const stage_stats& stats);
 json described(const pipeline_stats& stats);
 json described(const wait_stats& stats);
+json described(const rpc_totals& totals);
 json described(const stall& report);
 json described(const await_frame& frame);
 json described(const task_entry& entry);
@@ -129,6 +132,18 @@ json described(const wait_stats& stats) {
           {"time", described(stats.time)}};
 }
 
+json described(const rpc_totals& totals) {
+  const rpc_counts& counts = totals.counts;
+  json ended = json::object();
+  for (std::size_t code = 0; code < counts.ended.size(); ++code) {
+    if (counts.ended[code] != 0) ended[rpc_code_names[code]] = counts.ended[code];
+  }
+  return {{"side", totals.side},       {"method", totals.method},
+          {"started", counts.started}, {"in_flight", counts.in_flight},
+          {"ended", std::move(ended)}, {"over_limit", counts.over_limit},
+          {"retries", counts.retries}, {"latency", described(totals.latency)}};
+}
+
 json described(const stall& report) {
   return {{"executor", report.executor},
           {"handler", report.handler},
@@ -170,6 +185,7 @@ std::string metrics_json(census& source) {
   return written({{"executors", described(source.executors())},
                   {"pipelines", described(source.pipelines())},
                   {"waits", described(wait_snapshot(), max_listed_rows)},
+                  {"rpcs", described(rpc_snapshot())},
                   {"clock", in_seconds(clock::now().time_since_epoch())},
                   {"process", {{"name", program_invocation_short_name}, {"id", ::getpid()}}},
                   {"stall_threshold", in_seconds(stall_threshold())},

@@ -12,6 +12,8 @@
 #include <heddle/core/wait_stats.hpp>
 #include <heddle/observe/stall.hpp>
 
+#include "observe/rpc_log.hpp"
+
 namespace heddle::detail::web {
 namespace {
 
@@ -146,6 +148,24 @@ void add_waits(family_list& out, const label_list& labels, const wait_stats& sta
   out.histogram("wait_seconds", "Waits that have ended.", labels, stats.time);
 }
 
+void add_rpcs(family_list& out, const rpc_totals& totals) {
+  const label_list labels{{"side", totals.side}, {"method", totals.method}};
+  const rpc_counts& counts = totals.counts;
+  out.counter("rpc_started_total", "gRPC calls begun.", labels, counts.started);
+  out.gauge("rpc_in_flight", "gRPC calls begun and not ended.", labels, counts.in_flight);
+  // Zeros too: `rate` would miss the first failure if its series began at 1.
+  for (std::size_t code = 0; code < counts.ended.size(); ++code) {
+    out.counter("rpc_ended_total", "gRPC calls ended, by status.",
+                {labels[0], labels[1], {"code", std::string{rpc_code_names[code]}}}, counts.ended[code]);
+  }
+  out.histogram("rpc_seconds", "From a call's start or arrival to its end.", labels, totals.latency);
+  if (totals.side == "server") {
+    out.counter("rpc_over_limit_total", "Calls refused by max_in_flight.", labels, counts.over_limit);
+  } else {
+    out.counter("rpc_retries_total", "Attempts after a call's first.", labels, counts.retries);
+  }
+}
+
 }  // namespace
 
 std::vector<prometheus::MetricFamily> metrics::Collect() const {
@@ -172,6 +192,7 @@ std::vector<prometheus::MetricFamily> metrics::Collect() const {
     }
   }
   for (const auto& [name, sum] : by_series(wait_snapshot(), named_waits_)) add_waits(out, {{"name", name}}, sum);
+  for (const rpc_totals& each : rpc_snapshot()) add_rpcs(out, each);
   return std::move(out).take();
 }
 

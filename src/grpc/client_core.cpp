@@ -37,7 +37,7 @@ client_core::client_core(std::shared_ptr<grpc::ChannelInterface> channel)
 
 method_counters& client_core::counters_of(const method_info& method) {
   const std::scoped_lock lock{mutex_};
-  return counters_.try_emplace(method.name(), method.name()).first->second;
+  return counters_.try_emplace(method.name(), "client", method.name()).first->second;
 }
 
 rpc_stats client_core::stats() const {

@@ -1,6 +1,7 @@
 #include "grpc/counters.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include <fmt/format.h>
 
@@ -41,10 +42,15 @@ bool method_counters::is_idle() const noexcept {
 }
 
 rpc_method_stats method_counters::read() const {
+  std::string name{name_};
   const spin_lock::guard guard{lock_};
-  rpc_method_stats copy = counts_;
-  copy.latency = latency_.summary();
-  return copy;
+  return {.name = std::move(name),
+          .started = counts_.started,
+          .in_flight = counts_.in_flight,
+          .ended = counts_.ended,
+          .over_limit = counts_.over_limit,
+          .retries = counts_.retries,
+          .latency = latency_.summary()};
 }
 
 }  // namespace detail::rpc

@@ -4,17 +4,16 @@
 #include <string_view>
 
 #include <heddle/core/clock.hpp>
-#include <heddle/core/spin_lock.hpp>
 #include <heddle/grpc/stats.hpp>
 
-#include "core/histogram.hpp"
+#include "observe/rpc_log.hpp"
 
 namespace heddle::detail::rpc {
 
 /// One method's statistics, which are also its limit on calls in flight. Any thread.
-class method_counters {
+class method_counters : rpc_log {
  public:
-  explicit method_counters(std::string_view name) { counts_.name = name; }
+  method_counters(std::string_view side, std::string_view name) : rpc_log{side, name}, name_{name} {}
 
   /// False, and the call has been counted as refused, if `limit` calls are in flight. Otherwise one `end` must follow.
   bool begin(std::size_t limit = 0) noexcept;
@@ -25,9 +24,7 @@ class method_counters {
   [[nodiscard]] rpc_method_stats read() const;
 
  private:
-  mutable spin_lock lock_;
-  rpc_method_stats counts_;
-  histogram latency_;
+  std::string_view name_;  ///< Its `method_info` is never destroyed.
 };
 
 }  // namespace heddle::detail::rpc

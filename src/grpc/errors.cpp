@@ -1,22 +1,18 @@
 #include <heddle/grpc/errors.hpp>
 
-#include <array>
 #include <utility>
 
 #include <fmt/format.h>
 
 #include <heddle/core/errors.hpp>
 
+#include "observe/rpc_log.hpp"
+
 namespace heddle {
 
 std::string_view rpc_code_name(grpc::StatusCode code) noexcept {
-  static constexpr std::array names{
-      "OK",        "CANCELLED",      "UNKNOWN",           "INVALID_ARGUMENT",   "DEADLINE_EXCEEDED",
-      "NOT_FOUND", "ALREADY_EXISTS", "PERMISSION_DENIED", "RESOURCE_EXHAUSTED", "FAILED_PRECONDITION",
-      "ABORTED",   "OUT_OF_RANGE",   "UNIMPLEMENTED",     "INTERNAL",           "UNAVAILABLE",
-      "DATA_LOSS", "UNAUTHENTICATED"};
   const auto index = static_cast<std::size_t>(code);
-  return index < names.size() ? names[index] : "UNKNOWN";
+  return index < detail::rpc_code_names.size() ? detail::rpc_code_names[index] : "UNKNOWN";
 }
 
 // The message is the peer's, so it is quoted.

@@ -49,7 +49,7 @@ struct route : binding {
   const int index;
   const label task_name = options.name.value_or(label{method->name()});
   std::atomic<std::size_t> turn{0};
-  method_counters counters{method->name()};
+  method_counters counters{"server", method->name()};
 };
 
 }  // namespace heddle::detail::rpc
