@@ -51,7 +51,7 @@ inline void occupy_driver(const loop& io) {
     auto listener = tcp_listener::bind("127.0.0.1:0");
     co_await listener.accept();
   });
-  flush(io);
+  quiesce(io);
 }
 
 /// Waits until it is cancelled or destroyed, and counts up then.

@@ -47,7 +47,10 @@ TEST(asio_tasks, an_operation_does_not_start_unless_it_is_awaited_by_a_live_task
 TEST(asio_tasks, an_abort_that_the_task_did_not_ask_for_is_an_error) {
   const loop io{"io"};
   net::steady_timer timer{asio_executor(io), never};
-  EXPECT_THROW(block_on(io, when_all(timer.async_wait(use_task), [&] { timer.cancel(); })), system_error);
+  auto waiting = spawn(io, timer.async_wait(use_task));
+  quiesce(io);
+  io.post([&] { timer.cancel(); });
+  EXPECT_THROW(waiting.get(), system_error);
 }
 
 TEST(asio_tasks, an_operation_that_ignores_cancellation_is_waited_for_and_gives_its_result) {
@@ -57,7 +60,10 @@ TEST(asio_tasks, an_operation_that_ignores_cancellation_is_waited_for_and_gives_
     shared->get_cancellation_slot().assign(
         [shared](net::cancellation_type /*type*/) { net::post(shared->get_executor(), [shared] { (*shared)(42); }); });
   };
-  EXPECT_EQ(block_on(io, with_timeout(1ms, operation_that<void(int)>(answers_late))), 42);
+  auto waiting = spawn(io, operation_that<void(int)>(answers_late));
+  quiesce(io);
+  waiting.cancel();
+  EXPECT_EQ(waiting.get(), 42);
 }
 
 TEST(asio_tasks, a_task_stays_on_its_executor_whoever_serves_the_object) {
@@ -193,7 +199,7 @@ TEST(asio_tasks, a_wait_on_another_loop_that_ends_is_told_so) {
   loop other{"other"};
   net::steady_timer timer{asio_executor(other), never};
   auto waiting = spawn(io, timer.async_wait(use_task));
-  flush(io);
+  quiesce(io);
   other.stop();
   EXPECT_THROW(waiting.get(), executor_stopped);
   EXPECT_THROW(block_on(io, timer.async_wait(use_task)), executor_stopped);

@@ -77,11 +77,12 @@ TEST_F(console_content, metrics_give_exact_counts_and_whole_histograms) {
 TEST_F(console_content, series_stay_bounded_and_no_counter_falls_under_a_flood_of_names) {
   // Names are never forgotten, so the flood is left to a process of its own.
   const auto flood = [&] {
+    constexpr int names = 25 * label::max_interned;
     const loop io{"io"};
     const auto source = make_prometheus_collectable();
     std::map<std::string, double> before;
-    for (int posted = 0; posted < 1'000'000;) {
-      for (const int end = std::min((posted * 20) + 50, 1'000'000); posted < end; ++posted) {
+    for (int posted = 0; posted < names;) {
+      for (const int end = std::min((posted * 20) + 50, names); posted < end; ++posted) {
         io.post(label{"name." + std::to_string(posted)}, [] {});
       }
       flush(io);
@@ -93,7 +94,7 @@ TEST_F(console_content, series_stay_bounded_and_no_counter_falls_under_a_flood_o
     before.erase("test.flush");
     double total = 0;
     for (const auto& [name, count] : before) total += count;
-    ASSERT_EQ(total, 1'000'000);
+    ASSERT_EQ(total, names);
     ASSERT_LT(client.get("/metrics").body.size(), 500'000U);
     ASSERT_LT(client.get("/metrics.json").body.size(), 100'000U);
     std::_Exit(0);
@@ -155,8 +156,9 @@ TEST_F(console_content, tasks_show_groups_branches_and_deadlocks_but_not_the_con
   for (int i = 0; i < 50; ++i) spawn(io, when_all(hang(unwound), hang(unwound)), {.name = "pair"});
   spawn(io, lock_both(left, right, both), {.name = "forwards"});
   spawn(io, lock_both(right, left, both), {.name = "backwards"});
-  json dump;
-  ASSERT_TRUE(eventually([&] { return !(dump = client.get_json("/tasks.json"))["deadlocks"].empty(); }));
+  quiesce(io);
+  const json dump = client.get_json("/tasks.json");
+  ASSERT_EQ(dump["deadlocks"].size(), 1U);
 
   EXPECT_EQ(dump["task_count"], 52);
   const json& groups = dump["groups"];

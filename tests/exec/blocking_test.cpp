@@ -10,6 +10,7 @@
 
 #include "exec/cpus.hpp"
 #include "support/support.hpp"
+#include "support/temporary_folder.hpp"
 #include "support/thread_starvation.hpp"
 
 namespace heddle::testing {
@@ -67,8 +68,10 @@ TEST_F(blocking_pools, a_full_queue_makes_callers_wait_in_order) {
   blocker stuck{disk};
   std::vector<int> order;
   std::vector<join_handle<>> calls;
-  for (int i = 0; i < 6; ++i) calls.push_back(spawn(io, on(disk, [&, i] { order.push_back(i); })));
-  flush(io);
+  for (int i = 0; i < 6; ++i) {
+    calls.push_back(spawn(io, on(disk, [&, i] { order.push_back(i); })));
+    quiesce(io);
+  }
   EXPECT_EQ(disk.stats().queue_depth, 2);
   calls[3].cancel();
   EXPECT_THROW(calls[3].get(), task_cancelled);
@@ -82,7 +85,7 @@ TEST_F(blocking_pools, callers_waiting_for_room_hear_of_a_stop) {
   blocker stuck{disk};
   auto queued = spawn(io, on(disk, [] { return 1; }));
   auto waiting = spawn(io, on(disk, [] { return 2; }));
-  flush(io);
+  quiesce(io);
   disk.request_stop();
   EXPECT_THROW(waiting.get(), executor_stopped);
   stuck.release();
@@ -160,7 +163,7 @@ TEST_F(blocking_pools, a_future_can_be_awaited_and_a_cancelled_wait_leaves_its_v
   const auto await_it = [&]() -> task<int> { co_return co_await future; };
   EXPECT_THROW(block_on(io, with_timeout(1ms, await_it)), timed_out);
   auto waiting = spawn(io, await_it);
-  flush(io);
+  quiesce(io);
   promised.set_value(8);
   EXPECT_EQ(waiting.get(), 8);
   EXPECT_THROW(block_on(io, await_it), std::logic_error);
@@ -177,14 +180,13 @@ TEST_F(blocking_pools, the_only_thread_may_not_wait_for_its_own_pool) {
 
 class cgroups : public ::testing::Test {
  protected:
-  ~cgroups() override { std::filesystem::remove_all(root); }
-
   void write(const std::string& file, const std::string& text) const {
     std::filesystem::create_directories((root / file).parent_path());
     std::ofstream{root / file} << text;
   }
 
-  std::filesystem::path root = ::testing::TempDir() + "heddle-cgroups-" + std::to_string(::getpid());
+  temporary_folder folder;
+  std::filesystem::path root = folder / "root";
 };
 
 TEST_F(cgroups, the_tightest_version_2_quota_on_the_path_counts) {

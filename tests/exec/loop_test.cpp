@@ -1,15 +1,15 @@
 #include <pthread.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include <array>
 #include <csignal>
 #include <functional>
+#include <latch>
 #include <memory>
 #include <optional>
 #include <random>
 #include <set>
 
+#include "support/forked_child.hpp"
 #include "support/setting.hpp"
 #include "support/support.hpp"
 
@@ -116,14 +116,19 @@ TEST_F(loops, higher_priority_runs_first) {
 
 TEST_F(loops, lower_priorities_keep_their_share_under_a_flood) {
   std::array<int, 3> runs{};
+  std::latch flood_is_over{1};
   std::function<void(priority)> chain = [&](priority level) {
     ++runs[static_cast<std::size_t>(level)];
-    if (runs[0] < 6400) io.post([&, level] { chain(level); }, level);
+    if (runs[0] < 6400) {
+      io.post([&, level] { chain(level); }, level);
+    } else if (level == priority::high) {
+      flood_is_over.count_down();
+    }
   };
-  block_on(io, [&]() -> task<> {
+  io.post([&] {
     for (const priority level : {priority::high, priority::normal, priority::low}) chain(level);
-    while (runs[0] < 6400) co_await sleep_for(1ms);
   });
+  flood_is_over.wait();
   io.stop();
   EXPECT_GE(runs[1], 200);
   EXPECT_GE(runs[2], 100);
@@ -268,20 +273,16 @@ TEST_F(loops, a_loop_may_stop_itself_but_destroying_itself_is_named) {
   EXPECT_THAT(errors.entries(), ElementsAre(HasSubstr("destroyed on its own thread")));
 }
 
-TEST_F(loops, an_executor_inherited_through_fork_fails_at_once_with_the_reason) {
-  const pid_t child = ::fork();
-  if (child == 0) {
-    try {
-      io.post([] {});
-    } catch (const std::logic_error& error) {
-      io.~loop();
-      ::_exit(std::string_view{error.what()}.find("fork") != std::string_view::npos ? 0 : 1);
-    }
-    ::_exit(2);
-  }
-  int status = -1;
-  ::waitpid(child, &status, 0);
-  EXPECT_EQ(status, 0);
+TEST_F(loops, an_executor_or_task_inherited_through_fork_fails_at_once_with_the_reason) {
+  auto sleeper = spawn(io, sleep_for(forever));
+  const auto child = [&] {
+    const auto is_refused = throws_with<std::logic_error>("fork");
+    if (!::testing::Value([&] { io.post([] {}); }, is_refused)) return 1;
+    if (!::testing::Value([&] { sleeper.get(); }, is_refused)) return 2;
+    io.~loop();
+    return 0;
+  };
+  EXPECT_EQ(status_of_child(child), 0);
   EXPECT_EQ(block_on(io, ready(1)), 1);
 }
 
@@ -321,29 +322,17 @@ TEST_F(loops, dispatched_time_uses_up_a_tasks_slice) {
 }
 
 TEST_F(loops, stop_for_names_a_loop_that_is_stuck_between_handlers) {
-  struct slow_to_die {
-    std::shared_future<void> released;
-    slow_to_die(slow_to_die&&) = default;
-    explicit slow_to_die(std::shared_future<void> gate) : released{std::move(gate)} {}
-    ~slow_to_die() {
-      if (released.valid()) released.wait();
-    }
+  std::latch is_dying{1};
+  std::latch may_die{1};
+  const auto die_slowly = [&](void*) {
+    is_dying.count_down();
+    may_die.wait();
   };
-  std::promise<void> release;
-  block_on(io, [&] { spawn(io, [&] { return slow_to_die{release.get_future()}; }); });
-  ASSERT_TRUE(eventually([&] { return io.stats().tasks_live == 0; }));
+  block_on(io, [&] { spawn(io, [&] { return std::shared_ptr<void>{nullptr, die_slowly}; }); });
+  is_dying.wait();
   EXPECT_THAT(io.stop_for(1ms), ElementsAre("io"));
-  release.set_value();
+  may_die.count_down();
   io.stop();
-}
-
-TEST_F(loops, an_inherited_task_cannot_be_waited_for_after_fork) {
-  auto sleeper = spawn(io, sleep_for(forever));
-  const pid_t child = ::fork();
-  if (child == 0) ::_exit(::testing::Value([&] { sleeper.get(); }, throws_with<std::logic_error>("fork")) ? 0 : 1);
-  int status = -1;
-  ::waitpid(child, &status, 0);
-  EXPECT_EQ(status, 0);
 }
 
 }  // namespace

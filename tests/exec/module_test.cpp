@@ -80,7 +80,7 @@ TEST_F(modules, destruction_cancels_and_awaits_calls_in_flight) {
   std::optional<owned<diary>> book{std::in_place, home, std::ref(lines)};
   const module_ref<diary> weak = book->ref();
   auto call = spawn(io, weak.call(&diary::write_after, forever, "never"));
-  flush(io);
+  quiesce(io);
   book.reset();
   EXPECT_THROW(call.get(), task_cancelled);
   EXPECT_THAT([&] { block_on(io, weak.call(&diary::write, "late")); }, throws_with<module_gone>("diary"));
@@ -118,7 +118,7 @@ TEST_F(modules, a_call_waits_or_fails_when_the_queue_is_full) {
   EXPECT_FALSE(book.post(impatient, &diary::write, "refused"));
   EXPECT_THROW(block_on(io, book.call(impatient, &diary::write, "refused")), queue_full);
   auto patient = spawn(io, book.call(&diary::write, "waited"));
-  flush(io);
+  quiesce(io);
   stuck.release();
   EXPECT_EQ(patient.get(), 3);
   EXPECT_THAT(errors.entries(), IsEmpty());
@@ -189,7 +189,7 @@ TEST_F(modules, calls_made_before_construction_wait_for_it_in_order) {
 TEST_F(modules, a_call_to_a_module_that_is_never_built_ends_with_the_layout) {
   std::optional<layout> threads{std::in_place, home};
   auto call = spawn(io, threads->ref<int>().call([](int& value) { return value; }));
-  flush(io);
+  quiesce(io);
   threads.reset();
   EXPECT_THROW(call.get(), module_gone);
 }
@@ -200,6 +200,7 @@ TEST_F(modules, a_caller_that_waits_for_room_on_a_stuck_loop_does_not_hold_up_de
   home.set_max_queued(1);
   home.post([] {});
   auto call = spawn(io, book.call(&diary::write, "waited"));
+  quiesce(io);
   blocker stuck_caller{io};
   stuck.release();
   home.stop();

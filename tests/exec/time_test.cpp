@@ -104,11 +104,13 @@ TEST_F(timers, a_cancel_that_races_with_expiry_has_one_outcome) {
 
 TEST_F(timers, a_timer_that_is_due_but_has_not_run_can_still_be_cancelled) {
   timer second;
+  bool was_cancelled = false;
   block_on(io, [&] {
-    io.post_after(0s, [&] { EXPECT_TRUE(second.cancel()); });
+    io.post_after(0s, [&] { was_cancelled = second.cancel(); });
     second = io.post_after(0s, [] { FAIL(); });
   });
   block_on(io, sleep_for(1ms));
+  EXPECT_TRUE(was_cancelled);
 }
 
 TEST_F(timers, timers_fire_while_the_loop_is_flooded) {
@@ -129,6 +131,7 @@ TEST_F(timers, a_due_timer_waits_for_a_turn_of_the_loop_and_not_for_its_backlog)
   blocker stuck{io};
   for (int i = 0; i < backlog; ++i) io.post([&] { ++handled; });
   io.post_after(0s, [&] { handled_first = handled; });
+  compute_for(1ms);  // The wheel rounds a deadline up, by as much as thousands of these handlers take.
   stuck.release();
   flush(io);
   io.stop();

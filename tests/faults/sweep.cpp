@@ -1,8 +1,5 @@
 #include "faults/sweep.hpp"
 
-#include <sys/wait.h>
-#include <unistd.h>
-
 #include <cstdio>
 #include <cstdlib>
 #include <filesystem>
@@ -13,6 +10,7 @@
 #include <fmt/format.h>
 
 #include "io/io_fixture.hpp"
+#include "support/forked_child.hpp"
 
 namespace heddle::fault_tests {
 namespace {
@@ -80,17 +78,6 @@ void for_each_fault(std::initializer_list<long> lengths, const std::function<boo
   fmt::print("{} points\n", points);
 }
 
-int exit_status_of(const std::function<int()>& body) {
-  const pid_t child = ::fork();
-  if (child == 0) {
-    ::alarm(60);
-    std::_Exit(body());
-  }
-  int status = -1;
-  ::waitpid(child, &status, 0);
-  return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
-}
-
 }  // namespace
 
 void witness::receive(const std::exception_ptr& error) noexcept {
@@ -125,12 +112,12 @@ void sweep_new_processes(const scenario& play) {
   constexpr int survived = 40;
   constexpr int was_spared = 41;
   for_each_fault({1}, [&](const fault& tried) {
-    const int status = exit_status_of([&] {
+    const int status = testing::status_of_child([&] {
       const char* complaint = play_under(tried, play);
       const bool has_refused = shortage::first_refused() != nullptr;
       const std::string description = to_string(tried);
       if (complaint == nullptr) complaint = play_under(no_fault, play);
-      if (complaint == nullptr && exit_status_of([] { return 0; }) != 0) complaint = "it cannot fork";
+      if (complaint == nullptr && testing::status_of_child([] { return 0; }) != 0) complaint = "it cannot fork";
       if (complaint == nullptr) return has_refused ? survived : was_spared;
       fmt::print(stderr, "{}: {}\n", description, complaint);
       return 1;

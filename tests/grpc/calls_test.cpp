@@ -187,8 +187,7 @@ TEST_F(rpc_calls, that_pass_their_deadline_cancel_their_handler) {
   for (auto limit = 20ms; entered == 0; limit *= 2) {
     ASSERT_EQ(square_status(-1, {.timeout = limit}).error_code(), grpc::DEADLINE_EXCEEDED);
   }
-  EXPECT_TRUE(eventually([&] { return served().in_flight == 0; }));
-  EXPECT_EQ(unwound, entered.load());
+  EXPECT_TRUE(eventually([&] { return served().in_flight == 0 && unwound == entered; }));
 }
 
 TEST_F(rpc_calls, that_are_cancelled_while_queued_never_run) {

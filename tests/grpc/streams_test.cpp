@@ -139,7 +139,7 @@ TEST_F(rpc_streams, wake_a_reader_when_they_are_destroyed) {
   {
     const auto stream = client->open<running_total>();
     reading = spawn(calling, stream.read());
-    flush(calling);
+    quiesce(calling);
   }
   EXPECT_EQ(status_of([&] { reading.get(); }).error_code(), grpc::CANCELLED);
 }

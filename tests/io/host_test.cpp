@@ -6,7 +6,6 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
-#include <sys/wait.h>
 
 #include <atomic>
 #include <csignal>
@@ -15,6 +14,7 @@
 #include <optional>
 
 #include "io/io_fixture.hpp"
+#include "support/forked_child.hpp"
 
 namespace heddle::io_tests {
 namespace {
@@ -99,14 +99,7 @@ TEST_F(Signals, AForkedChildStillDiesOfThem) {
   GTEST_SKIP() << "ThreadSanitizer runs no signal handler in the child of a process with threads";
 #endif
   signal_set set{SIGTERM};
-  const pid_t child = ::fork();
-  if (child == 0) {
-    ::raise(SIGTERM);
-    ::_exit(0);
-  }
-  int status = 0;
-  ASSERT_EQ(::waitpid(child, &status, 0), child);
-  EXPECT_TRUE(WIFSIGNALED(status) && WTERMSIG(status) == SIGTERM) << status;
+  EXPECT_EQ(status_of_child([] { return ::raise(SIGTERM); }), -SIGTERM);
   EXPECT_TRUE(has_none(set));
 }
 

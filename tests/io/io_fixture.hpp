@@ -12,7 +12,9 @@
 #include <utility>
 #include <vector>
 
+#include "support/streams.hpp"
 #include "support/support.hpp"
+#include "support/temporary_folder.hpp"
 
 #ifdef __has_feature
 #define HEDDLE_SANITIZER(name) __has_feature(name##_sanitizer)
@@ -69,34 +71,10 @@ inline task<std::string> read_text(stream_socket& stream) {
   co_return std::string{buffer.data(), co_await stream.read_some(buffer)};
 }
 
-inline task<std::string> read_to_end(stream_socket& stream) {
-  std::string all;
-  std::vector<char> buffer(65536);
-  while (const std::size_t count = co_await stream.read_some(buffer)) all.append(buffer.data(), count);
-  co_return all;
-}
-
 inline task<> write_and_finish(stream_socket& stream, std::string_view data) {
   co_await stream.write_all(data);
   stream.shutdown_write();
 }
-
-inline task<> echo(stream_socket stream) {
-  std::array<char, 4096> buffer{};
-  while (const std::size_t count = co_await stream.read_some(buffer)) co_await stream.write_all({buffer.data(), count});
-}
-
-class temporary_folder {
- public:
-  temporary_folder() { EXPECT_NE(::mkdtemp(path_.data()), nullptr); }
-  temporary_folder(const temporary_folder&) = delete;
-  ~temporary_folder() { std::filesystem::remove_all(path_); }
-
-  std::string operator/(const std::string& name) const { return path_ + '/' + name; }
-
- private:
-  std::string path_ = "/tmp/heddle-test-XXXXXX";
-};
 
 class io_fixture : public ::testing::Test {
  protected:
@@ -122,7 +100,7 @@ class io_fixture : public ::testing::Test {
   template <class T>
   join_handle<T> start(task<T> work) {
     join_handle<T> handle = spawn(io, std::move(work));
-    for (int turn = 0; turn < 3; ++turn) run(yield());
+    quiesce(io);
     return handle;
   }
 

@@ -408,10 +408,10 @@ TEST_F(Stream, IsServedWhileItsLoopIsFloodedWithPosts) {
 TEST_F(Stream, OneThatIsAlwaysReadyDoesNotStarveOthers) {
   auto [ended, gone] = unix_stream::pair();
   gone.close();
-  auto greedy = start([](unix_stream& stream) -> task<> {
+  auto greedy = spawn(io, [](unix_stream& stream) -> task<> {
     for (std::array<char, 1> buffer{};;) co_await stream.read_some(buffer);
   }(ended));
-  auto reader = start(read_text(server));
+  auto reader = spawn(io, read_text(server));
   run(sleep_for(1ms));
   write(client, "served");
   EXPECT_EQ(reader.get(), "served");

@@ -1,13 +1,13 @@
 // Binding and address look-up, against the kernel. `this_machine` holds on any machine. The disabled suites need the
 // two-node guest that `./dev numa-test` starts.
 #include <sys/mman.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cstring>
 
 #include "numa/threads.hpp"
+#include "support/forked_child.hpp"
 
 namespace heddle::testing {
 namespace {
@@ -61,18 +61,8 @@ TEST(this_machine, threads_and_processes_do_not_inherit_a_pin) {
   EXPECT_EQ(block_on(pinned, [] { return with_host_settings(allowed_cpus); }), all);
   EXPECT_EQ(block_on(pinned, allowed_cpus), std::vector{all.front()});
 
-  const auto count_in_child = [] {
-    const pid_t child = ::fork();
-    if (child == 0) {
-      cpu_set_t mask{};
-      ::sched_getaffinity(0, sizeof mask, &mask);
-      ::_exit(std::min(CPU_COUNT(&mask), 2));
-    }
-    int status = 0;
-    ::waitpid(child, &status, 0);
-    return WEXITSTATUS(status);
-  };
-  EXPECT_EQ(block_on(pinned, count_in_child), std::min<int>(std::ssize(all), 2));
+  const auto compare_in_child = [&] { return status_of_child([&] { return allowed_cpus() == all ? 0 : 1; }); };
+  EXPECT_EQ(block_on(pinned, compare_in_child), 0);
 }
 
 TEST(this_machine, a_container_takes_its_node_along) {

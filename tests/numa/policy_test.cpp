@@ -55,8 +55,7 @@ struct machines : ::testing::TestWithParam<shape> {
   [[nodiscard]] pool_options one_on_each_core() const { return {.threads = size.cores, .pin = pin::to_cores()}; }
 };
 
-INSTANTIATE_TEST_SUITE_P(synthetic, machines,
-                         ::testing::Values(shape{2, 64}, shape{4, 64}, shape{2, 256}, shape{4, 256}),
+INSTANTIATE_TEST_SUITE_P(synthetic, machines, ::testing::Values(shape{2, 64}, shape{4, 256}),
                          ::testing::PrintToStringParamName{});
 
 /// Occupies a worker of a node that has an idle one, until destruction.

@@ -151,10 +151,11 @@ TEST_F(dumps, a_deep_chain_is_cut_and_a_name_cannot_break_a_line) {
 
 TEST_F(dumps, a_stuck_loop_is_not_waited_for_and_hides_no_other) {
   const auto quiet = on_stall([](const stall&) {});
+  event never;  // A timer would give the pool a loop of its own, which could miss these short limits too.
   loop stuck{"stuck"};
   pool well{"well", {.threads = 2}};
   spawn(stuck, nap(), {.name = "hidden"});
-  spawn(well, nap(), {.name = "seen"});
+  spawn(well, outer_step(never), {.name = "seen"});
   collect_waiting(2);
   blocker jam{stuck};
   const blocker also{well};
@@ -164,7 +165,7 @@ TEST_F(dumps, a_stuck_loop_is_not_waited_for_and_hides_no_other) {
     EXPECT_THAT(dump.groups,
                 ::testing::UnorderedElementsAre(
                     AllOf(Field(&task_group::name, "hidden"), Field(&task_group::state, task_state::unavailable)),
-                    AllOf(Field(&task_group::name, "seen"), Field(&task_group::waits_on, "a timer"))));
+                    AllOf(Field(&task_group::name, "seen"), Field(&task_group::waits_on, "an event"))));
   };
   check(collect_tasks({.patience = 10ms}));
   set_stall_threshold(5ms);

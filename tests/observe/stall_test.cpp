@@ -4,12 +4,13 @@
 #include <unistd.h>
 
 #include <csignal>
-#include <filesystem>
+#include <fstream>
 
 #include <fmt/ranges.h>
 
 #include "core/observers.hpp"
 #include "observe/stall_reporter.hpp"
+#include "support/forked_child.hpp"
 #include "support/support.hpp"
 
 // Outside any namespace and never inlined, so that a backtrace has these names whatever the build.
@@ -74,21 +75,17 @@ class stalls : public ::testing::Test {
   });
 };
 
-/// Runs `child` in a process of its own and gives its exit status, after `meanwhile` has had its id.
-template <class Child, class Meanwhile>
-int status_of_child(Child child, Meanwhile meanwhile) {
-  const pid_t id = ::fork();
-  if (id == 0) ::_exit(child());
-  meanwhile(id);
-  int status = 0;
-  ::waitpid(id, &status, 0);
-  return WIFEXITED(status) ? WEXITSTATUS(status) : -WTERMSIG(status);
-}
-
 TEST_F(stalls, a_computing_handler_is_reported_with_its_backtrace_while_it_runs) {
+  set_stall_threshold(forever);
+  std::atomic<bool> has_begun = false;
   std::atomic<bool> is_released = false;
   loop io{"io"};
-  io.post("crunch", [&] { spin_until_released(is_released); });
+  io.post("crunch", [&] {
+    has_begun = true;
+    spin_until_released(is_released);
+  });
+  EXPECT_TRUE(eventually([&] { return has_begun.load(); }));
+  set_stall_threshold(20ms);
   const stall report = report_of("crunch");
   const executor_stats stats = io.stats();
   is_released = true;
@@ -225,6 +222,7 @@ TEST_F(stalls, the_watchdog_sleeps_while_all_is_idle_and_wakes_for_a_stall) {
 }
 
 TEST_F(stalls, a_program_that_takes_every_signal_keeps_them_and_still_gets_reports) {
+  set_stall_threshold(forever);  // A sample that was already asked for would go to the new handler.
   static std::atomic<int> received = 0;
   std::atomic<bool> is_released = false;
   loop io{"io"};
@@ -233,6 +231,7 @@ TEST_F(stalls, a_program_that_takes_every_signal_keeps_them_and_still_gets_repor
   struct sigaction own{};
   own.sa_handler = [](int) { ++received; };
   for (int signal = SIGRTMIN; signal <= SIGRTMAX; ++signal) ::sigaction(signal, &own, &before[signal]);
+  set_stall_threshold(20ms);
   io.post("crunch", [&] { spin_until_released(is_released); });
   EXPECT_EQ(report_of("crunch").executor, "io");
   is_released = true;
@@ -251,13 +250,17 @@ TEST(stalls_across_fork, a_child_has_a_watchdog_of_its_own_that_writes_to_standa
     ::testing::internal::CaptureStderr();
     loop io{"child"};
     const blocker slow{io, "two\nlines"};
-    const bool has_written = eventually([] { return std::filesystem::file_size("/proc/self/fd/2") != 0; });
-    return has_written &&
-                   ::testing::internal::GetCapturedStderr().starts_with(R"(heddle: "two\nlines" has held "child")")
-               ? 0
-               : 1;
+    const bool has_written = eventually([] {
+      std::ifstream written{"/proc/self/fd/2"};
+      std::string line;
+      while (std::getline(written, line) && !line.starts_with(R"(heddle: "two\nlines" has held "child")")) {
+      }
+      return !written.fail();
+    });
+    ::testing::internal::GetCapturedStderr();
+    return has_written ? 0 : 1;
   };
-  EXPECT_EQ(status_of_child(child, [](pid_t) {}), 0);
+  EXPECT_EQ(status_of_child(child), 0);
 }
 
 TEST(stalls_across_fork, a_process_that_was_suspended_as_a_whole_has_not_stalled) {

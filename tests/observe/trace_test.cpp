@@ -87,13 +87,13 @@ TEST_F(tracing, the_newest_events_overwrite_the_oldest_even_during_an_export) {
   loop io{"io"};
   start_trace();
   block_on(io, [] {}, {.name = "oldest"});
-  const auto flood = []() -> task<> {
-    for (std::size_t i = 0; i < trace_capacity / 2; ++i) co_await yield();
-  };
-  auto flooding = spawn(io, flood, {.name = "flood"});
-  EXPECT_TRUE(export_trace().ends_with("]}\n"));
-  flooding.get();
-  block_on(io, [] {}, {.name = "newest"});
+  // Posts whose runs are not recorded fill the ring, but cost an export little.
+  const auto flooding = spawn(io, [&] {
+    for (std::size_t i = 0; i < trace_capacity; ++i) io.post([] {});
+    io.dispatch("newest", [] {});
+    stop_trace();
+  });
+  while (!flooding.is_done()) EXPECT_TRUE(export_trace().ends_with("]}\n"));
   const std::string text = export_trace();
   EXPECT_EQ(text.find("oldest"), std::string::npos);
   EXPECT_NE(text.find("newest"), std::string::npos);

@@ -17,13 +17,6 @@ task<link> link_to(std::string address = "10.0.0.1:80") {
   co_return link{std::move(client), std::move(server)};
 }
 
-task<std::string> read_to_end(tcp_stream& stream) {
-  std::string all;
-  std::string buffer(8192, '\0');
-  while (const std::size_t count = co_await stream.read_some(buffer)) all.append(buffer, 0, count);
-  co_return all;
-}
-
 task<> write_and_end(tcp_stream& stream, std::string_view text) {
   co_await stream.write_all(text.substr(0, 1), text.substr(1));
   stream.shutdown_write();
@@ -51,7 +44,7 @@ TEST(sim_tcp, echoes_more_than_its_buffers_hold_between_any_executors) {
     loop_pool shards{"net", 2};
     tcp_listener listener = tcp_listener::bind(":0");
     const std::string address = "localhost:" + std::to_string(listener.port());
-    spawn(shards[0], serve(shards, std::move(listener), echo_until_end));
+    spawn(shards[0], serve(shards, std::move(listener), echo));
     block_on(pool{"cpu"}, [&]() -> task<> {
       tcp_stream stream = co_await tcp_stream::connect(address);
       const auto [sent, echoed] = co_await when_all(write_and_end(stream, text), read_to_end(stream));

@@ -26,7 +26,7 @@ std::string story() {
   const periodic beat = shards[0].every(200us, "beat", [&] { note("beat"); }, {.jitter = 100us});
   tcp_listener listener = tcp_listener::bind("localhost:0");
   const socket_address address = listener.local_address();
-  auto server = spawn(shards[1], serve(shards, std::move(listener), echo_until_end));
+  auto server = spawn(shards[1], serve(shards, std::move(listener), echo));
 
   const auto produce = [&](int number) -> task<> {
     tcp_stream stream = co_await tcp_stream::connect(address);

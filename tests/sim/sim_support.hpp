@@ -6,6 +6,7 @@
 
 #include <heddle/sim.hpp>
 
+#include "support/streams.hpp"
 #include "support/support.hpp"
 
 namespace heddle::testing {
@@ -35,12 +36,5 @@ class scoped_variable {
 
 /// Has each death test start the program afresh, and so with no thread and nothing read from the environment.
 inline void start_death_tests_afresh() { GTEST_FLAG_SET(death_test_style, "threadsafe"); }
-
-inline task<> echo_until_end(tcp_stream stream) {
-  std::string buffer(4096, '\0');
-  while (const std::size_t count = co_await stream.read_some(buffer)) {
-    co_await stream.write_all(std::string_view{buffer}.substr(0, count));
-  }
-}
 
 }  // namespace heddle::testing

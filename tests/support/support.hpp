@@ -47,6 +47,13 @@ inline void flush(const executor& where) {
   block_on(where, [] {}, {.name = "test.flush"});
 }
 
+/// Returns once a loop has nothing queued, so that each of its tasks has ended or is waiting. A `flush` may overtake a
+/// task on its way to a wait, since any await gives way if the thread was kept from running.
+inline void quiesce(const executor& where) {
+  const auto has_nothing_queued = [&] { return where.stats().queue_depth == 0; };
+  EXPECT_TRUE(eventually([&] { return block_on(where, has_nothing_queued, {.name = "test.quiesce"}); }));
+}
+
 /// Occupies one thread of an executor from construction until `release` or destruction.
 class blocker {
  public:

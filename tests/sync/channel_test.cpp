@@ -64,7 +64,7 @@ TEST_F(channels, a_send_owns_what_it_copies_or_converts) {
   std::string text = "copied from a variable";
   task<bool> copy = texts.tx.send(text);
   text.clear();
-  run(when_all(std::move(number), std::move(literal), std::move(copy)));
+  for (task<bool>* each : {&number, &literal, &copy}) EXPECT_TRUE(run(std::move(*each)));
   EXPECT_EQ(numbers.rx.try_recv(), 42);
   EXPECT_THAT(run(texts.rx.recv_batch(9)), ElementsAre("converted from a literal", "copied from a variable"));
 }

@@ -50,8 +50,10 @@ TEST_F(generators, an_error_or_cancellation_is_never_mistaken_for_the_end) {
   EXPECT_THROW(run(failed.next()), test_error);
   EXPECT_THROW(run(failed.next()), std::logic_error);
   auto slow = failing(forever);
-  const auto [value, other] = run(when_any(slow.next(), ready(1)));
-  EXPECT_FALSE(value);
+  auto taking = spawn(io, slow.next());
+  quiesce(io);
+  taking.cancel();
+  EXPECT_THROW(taking.get(), task_cancelled);
   EXPECT_THROW(run(slow.next()), std::logic_error);
 }
 

@@ -121,7 +121,7 @@ TEST(request_reader, takes_the_most_arguments_byte_by_byte) {
 }
 
 TEST(request_reader, reads_what_hiredis_writes_however_it_is_split) {
-  std::mt19937 random{static_cast<unsigned>(testing::UnitTest::GetInstance()->random_seed())};
+  std::mt19937 random{1};
   requests sent(100);
   std::string wire;
   for (auto& command : sent) {

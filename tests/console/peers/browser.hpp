@@ -2,30 +2,11 @@
 
 #include <unistd.h>
 
-#include <cstdlib>
-#include <filesystem>
-
 #include "client/child_process.hpp"
 #include "console/console_fixture.hpp"
+#include "support/temporary_folder.hpp"
 
 namespace heddle::testing {
-
-class scratch_folder {
- public:
-  scratch_folder() {
-    if (::mkdtemp(name_.data()) == nullptr) throw test_error{"cannot make " + name_};
-  }
-  scratch_folder(const scratch_folder&) = delete;
-  ~scratch_folder() {
-    std::error_code ignored;
-    std::filesystem::remove_all(name_, ignored);
-  }
-
-  std::string operator/(const std::string& file) const { return name_ + "/" + file; }
-
- private:
-  std::string name_ = (std::filesystem::temp_directory_path() / "heddle-XXXXXX").string();
-};
 
 /// The number after `lead` in the first line of a program's output that has it.
 inline int port_announced(control_plane::child_process& program, const std::string& lead) {
@@ -83,7 +64,7 @@ class browser {
   /// Script errors, refused requests and breaches of the page's policy since the last call.
   json complaints() { return command("/se/log", {{"type", "browser"}}); }
 
-  scratch_folder files;
+  temporary_folder files;
 
  private:
   json command(const std::string& path, const json& arguments) {

@@ -38,7 +38,7 @@ TEST_F(console_peers, promtool_finds_no_fault_in_the_metrics) {
     text = client.get("/metrics").body;
     return text.find("heddle_stage_") != std::string::npos && text.find("heddle_wait_") != std::string::npos;
   }));
-  const scratch_folder files;
+  const temporary_folder files;
   std::ofstream{files / "metrics"} << text;
   const auto ending = child_process{{"sh", "-c", R"(exec promtool check metrics <"$0")", files / "metrics"}}.wait();
   EXPECT_EQ(ending.status, 0);
@@ -46,7 +46,7 @@ TEST_F(console_peers, promtool_finds_no_fault_in_the_metrics) {
 }
 
 TEST_F(console_peers, prometheus_scrapes_it_and_answers_queries) {
-  const scratch_folder files;
+  const temporary_folder files;
   const json job{{"job_name", "heddle"},
                  {"scrape_interval", "1s"},
                  {"static_configs", {{{"targets", {fmt::format("127.0.0.1:{}", served.port())}}}}}};

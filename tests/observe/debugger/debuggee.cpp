@@ -25,8 +25,10 @@ int main() {
   }
   for (int i = 0; i < 3; ++i) heddle::spawn(io, serve_request(), {.name = "request"});
   heddle::spawn(cpu, fan_out(), {.name = "fan"});
-  while (heddle::dump_tasks().find("2 x branch, waiting") == std::string::npos) {
-    std::this_thread::sleep_for(std::chrono::milliseconds{1});
+  for (const char* parked : {R"(3 x "request" on "io", waiting)", "2 x branch, waiting"}) {
+    while (heddle::dump_tasks().find(parked) == std::string::npos) {
+      std::this_thread::sleep_for(std::chrono::milliseconds{1});
+    }
   }
   return heddle::block_on(io, [] { return std::raise(SIGTRAP); }, {.name = "stuck"});
 }

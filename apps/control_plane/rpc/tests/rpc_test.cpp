@@ -132,7 +132,7 @@ TEST_F(grpc_port, forgets_a_subscriber_that_leaves_and_stops_with_one_that_stays
 TEST_F(grpc_port, agent_outlasts_injected_failures_but_not_a_refused_id) {
   start({});
   child_process agent{agent_command("a", "HEDDLE_CHAOS_GRPC_CLIENT= Beat=2:100:0, ")};
-  EXPECT_THAT(agent.read_line(), HasSubstr("chaos is on"));
+  EXPECT_THAT(next_line(agent, "heddle: chaos is on"), HasSubstr("Beat=2:100:0"));
   EXPECT_THAT(next_line(agent, "node "), HasSubstr("injected failure"));
   EXPECT_THAT(next_line(agent, "node "), HasSubstr("is heard"));
 
