@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <iterator>
 
 #include <heddle/observe/stall.hpp>
 
@@ -21,9 +22,13 @@ double series::lowest() const { return std::ranges::min(samples); }
 
 double series::highest() const { return std::ranges::max(samples); }
 
+// The two samples of a pair are taken back to back, so a change in the machine's speed spoils one pair at most.
 double comparison::ratio() const {
-  return subject->goal.is == target::kind::times_better ? peer.median() / heddle.median()
-                                                        : heddle.median() / peer.median();
+  const bool is_gain = subject->goal.is == target::kind::times_better;
+  series ratios;
+  std::ranges::transform(heddle.samples, peer.samples, std::back_inserter(ratios.samples),
+                         [is_gain](double own, double other) { return is_gain ? other / own : own / other; });
+  return ratios.median();
 }
 
 bool comparison::meets_target() const {
