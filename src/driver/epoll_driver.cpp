@@ -1,6 +1,4 @@
-#include <poll.h>
 #include <sys/epoll.h>
-#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -28,35 +26,6 @@ constexpr std::uint32_t failure_events = EPOLLERR | EPOLLHUP;
 constexpr std::uint32_t irregular_events = failure_events | EPOLLRDHUP | EPOLLPRI;
 /// A socket that brings this many events in a row that nobody here waits for has probably moved to another loop.
 constexpr std::uint8_t unwanted_event_limit = 8;
-
-ssize_t check_ready(int descriptor, short events) noexcept {
-  pollfd question{.fd = descriptor, .events = events, .revents = 0};
-  const int ready = ::poll(&question, 1, 0);
-  if (ready == 0) errno = EAGAIN;
-  return ready > 0 ? 0 : -1;
-}
-
-ssize_t call_kernel(const request& pending) noexcept {
-  auto* message = static_cast<msghdr*>(pending.data);
-  switch (pending.kind) {
-    case request_kind::receive:
-      return ::recv(pending.descriptor, pending.data, pending.size, MSG_DONTWAIT);
-    case request_kind::send:
-      return ::send(pending.descriptor, pending.data, pending.size, MSG_DONTWAIT | MSG_NOSIGNAL);
-    case request_kind::receive_message:
-      return ::recvmsg(pending.descriptor, message, MSG_DONTWAIT | MSG_TRUNC);
-    case request_kind::send_message:
-      return ::sendmsg(pending.descriptor, message, MSG_DONTWAIT | MSG_NOSIGNAL);
-    case request_kind::accept:
-      return ::accept4(pending.descriptor, static_cast<sockaddr*>(message->msg_name), &message->msg_namelen,
-                       SOCK_CLOEXEC | SOCK_NONBLOCK);
-    case request_kind::await_readable:
-      return check_ready(pending.descriptor, POLLIN);
-    case request_kind::await_writable:
-      break;
-  }
-  return check_ready(pending.descriptor, POLLOUT);
-}
 
 /// What one loop knows of one socket. Nothing tells it when the socket closes or moves: the kernel drops a closed
 /// socket's registration, `socket_id` exposes a reused number, and a stray event costs only an attempt.
@@ -146,10 +115,9 @@ class epoll_driver final : public kernel_driver {
 
   /// Makes the system call; false if it would block.
   static bool attempt(watch& socket, request& pending) noexcept {
-    const ssize_t outcome = call_kernel(pending);
-    pending.result = outcome < 0 ? -errno : static_cast<int>(outcome);
-    const bool would_block = pending.result == -EAGAIN;
-    const bool drained = pending.short_means_drained && !socket.irregular && outcome > 0 && outcome < pending.size;
+    const bool would_block = !try_at_once(pending);
+    const bool is_short = pending.result > 0 && static_cast<std::uint32_t>(pending.result) < pending.size;
+    const bool drained = pending.short_means_drained && !socket.irregular && is_short;
     socket.blocked[pending.writes() ? 1 : 0] = would_block || drained;
     return !would_block;
   }

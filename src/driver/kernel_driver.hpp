@@ -33,6 +33,9 @@ class kernel_driver : public driver {
   /// Like `poll`, but blocks for up to `limit` until something happens. Null means no limit.
   virtual void block(const clock::duration* limit) noexcept = 0;
 
+  /// Makes the request's system call without waiting, and sets its result. False if it would block.
+  static bool try_at_once(request& pending) noexcept;
+
   template <class Timespec>
   static Timespec to_timespec(clock::duration length) noexcept {
     return {.tv_sec = length.count() / std::nano::den, .tv_nsec = length.count() % std::nano::den};

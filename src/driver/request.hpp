@@ -12,7 +12,7 @@ enum class request_kind : std::uint8_t {
   accept,           ///< accept4; `data` is a `msghdr`, whose name receives the peer's address
   await_readable,   ///< wait until any kind of descriptor is readable
   send,             ///< send from `data`, up to `size` bytes
-  send_message,     ///< sendmsg; `data` is a `msghdr` that holds `size` bytes
+  send_message,     ///< sendmsg; `data` is a `msghdr` that holds `size` bytes; of a datagram, `size` is 0
   await_writable,   ///< wait until a connection attempt has ended
 };
 
@@ -29,6 +29,9 @@ class request {
   virtual void finished() noexcept = 0;
 
   [[nodiscard]] bool writes() const noexcept { return kind >= request_kind::send; }
+  [[nodiscard]] bool is_datagram() const noexcept {
+    return kind == request_kind::receive_message || (kind == request_kind::send_message && size == 0);
+  }
 
   void* data = nullptr;
   std::uint64_t socket_id = 0;  ///< Never 0 and never reused: tells apart sockets that had the same descriptor number.

@@ -78,8 +78,10 @@ class uring_driver final : public kernel_driver {
   }
 
   bool submit(request& pending) noexcept override {
-    io_uring_sqe* entry = next_entry();
     auto* message = static_cast<msghdr*>(pending.data);
+    // One socket carries the datagrams of all peers, one at a time, so the ring would have nothing to batch.
+    if (pending.is_datagram() && try_at_once(pending)) return true;
+    io_uring_sqe* entry = next_entry();
     switch (pending.kind) {
       case request_kind::receive:
         io_uring_prep_recv(entry, pending.descriptor, pending.data, pending.size, 0);
