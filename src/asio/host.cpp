@@ -43,8 +43,6 @@ void asio_host::retain_shared() noexcept { core_.retain(); }
 
 void asio_host::drop_shared() noexcept { core_.drop(); }
 
-bool asio_host::is_core_current() const noexcept { return core_.is_current(); }
-
 bool asio_host::is_core_stopping() const noexcept { return core_.is_stopping(); }
 
 bool asio_host::prepare_post() noexcept {
@@ -75,11 +73,11 @@ void asio_host::report_failure() noexcept {
   }
 }
 
-void asio_host::queue(job_function run, asio_completion payload, label name, clock::time_point ready_at) noexcept {
+void asio_host::queue(job_function run, asio_engine& engine, label name, clock::time_point ready_at) noexcept {
   worker& here = *worker::here();
   const std::int64_t due = ready_at != clock::time_point{} ? ticks_of(ready_at) : here.stats().last_reading();
-  const auto reserve = [&] { return here.reserve(run, sizeof payload, name, priority::normal, false, due); };
-  ::new (insist(reserve)) asio_completion{payload};
+  const auto reserve = [&] { return here.reserve(run, sizeof(asio_engine*), name, priority::normal, false, due); };
+  ::new (insist(reserve)) asio_engine*(&engine);
 }
 
 void asio_host::request_collection() noexcept {

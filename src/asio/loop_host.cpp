@@ -11,9 +11,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::size_t reference_reserve = std::numeric_limits<std::size_t>::max() / 2;
 constexpr std::int64_t busy_poll_interval = ticks_of(100us);
-constexpr std::int64_t release_interval = ticks_of(200us);
 
 // The reactor waits in whole milliseconds, rounded up. So it is trusted only with far deadlines, and ends early.
 constexpr clock::duration shortest_reactor_wait = 20ms;
@@ -50,7 +48,6 @@ void loop_host::move_in() {
 }
 
 void loop_host::enter() noexcept {
-  core_.retain(reference_reserve);
   entered_by_.store(this_runner, std::memory_order_relaxed);
   engine_->enter();
   engine_->collect_shared();
@@ -60,10 +57,7 @@ void loop_host::enter() noexcept {
 void loop_host::attend(std::int64_t now) noexcept {
   engine_->collect_own();
   if (next_poll_ != 0 && now < next_poll_) return;
-  if (next_poll_ != 0) {
-    engine_->release_events(static_cast<std::size_t>(1 + ((now - next_poll_) / release_interval)));
-    poll();
-  }
+  if (next_poll_ != 0) poll();
   next_poll_ = now + busy_poll_interval;
 }
 
@@ -113,7 +107,6 @@ void loop_host::leave() noexcept {
 
 void loop_host::clear_up() {
   entered_by_.store(nullptr, std::memory_order_relaxed);
-  core_.drop(reference_reserve - own_references_);  // Never the last: the loop's thread has one.
   engine_->shut_down();
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <bit>
+#include <cstdint>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -19,9 +21,8 @@ namespace heddle::detail::inline HEDDLE_ASIO_FLAVOUR {
 ///    once until the next `collect_shared`.
 /// 3. The reactor reuses one operation for each descriptor, so it runs only while none of its last results is queued.
 /// 4. Finished work is never counted off, so the context does not stop for lack of it.
-/// 5. A descriptor's event is queued only when the one before it has run, and so behind what that one posted. A
-///    connection is then served while it is in the cache. The host calls `release_events` as time passes, so that
-///    other work cannot hold a batch up for long.
+/// 5. Operations run in the order that `io_context::run` gives them. Serving each connection to its end would be kinder
+///    to the cache, but spaces the replies out: clients sleep between them, and reads come too early.
 class hosted_context final : public asio_engine {
  public:
   static std::unique_ptr<asio_engine> make(asio_host& host) { return std::make_unique<hosted_context>(host); }
@@ -118,24 +119,14 @@ class hosted_context final : public asio_engine {
     internals::operation_queue ready;
     reactor_.run(microseconds, ready);
     if (ready.empty()) return;
-    polled_at_ = clock::now();
+    const clock::time_point now = clock::now();
     while (internals::operation* const next = ready.front()) {
       ready.pop();
-      if (internals::events_of(*next) == 0) {  // A timer, whose handler must precede whatever is posted later.
-        asio_host::queue(run_posted, {this, next}, asio_host::default_name, polled_at_);
-      } else {
-        held_events_.push(next);
-        ++unfinished_events_;
-      }
-    }
-    release_events(1);
-  }
-
-  void release_events(std::size_t most) noexcept override {
-    for (; most != 0 && !held_events_.empty(); --most) {
-      internals::operation* const next = held_events_.front();
-      held_events_.pop();
-      asio_host::queue(run_event, {this, next}, asio_host::event_name, polled_at_);
+      const bool is_event = internals::events_of(*next) != 0;  // Otherwise it is a timer.
+      unfinished_events_ += is_event ? 1 : 0;
+      queued_.push(next);
+      asio_host::queue(is_event ? run_event : run_next, *this,
+                       is_event ? asio_host::event_name : asio_host::default_name, now);
     }
   }
 
@@ -153,29 +144,42 @@ class hosted_context final : public asio_engine {
   void queue_all(internals::operation_queue& ready) noexcept {
     while (internals::operation* const next = ready.front()) {
       ready.pop();
-      asio_host::queue(run_posted, {this, next});
+      queued_.push(next);
+      asio_host::queue(run_next, *this);
     }
   }
 
-  static std::size_t run_posted(void* payload) noexcept {
-    const asio_completion& job = *static_cast<asio_completion*>(payload);
-    auto& self = static_cast<hosted_context&>(*job.engine);
-    auto& ready = *static_cast<internals::operation*>(job.operation);
+  static hosted_context& engine_in(void* payload) noexcept {
+    return static_cast<hosted_context&>(**static_cast<asio_engine**>(payload));
+  }
+
+  static std::size_t run_next(void* payload) noexcept {
+    hosted_context& self = engine_in(payload);
+    internals::operation& ready = *self.queued_.front();
+    self.queued_.pop();
+    self.prefetch_next();
     try {
       ready.complete(&self.scheduler_, asio_error_code{}, internals::events_of(ready));
     } catch (...) {
       asio_host::report_failure();
     }
     self.collect_own();
-    return sizeof(asio_completion);
+    return sizeof(asio_engine*);
   }
 
   static std::size_t run_event(void* payload) noexcept {
-    auto& self = static_cast<hosted_context&>(*static_cast<asio_completion*>(payload)->engine);
-    const std::size_t size = run_posted(payload);
-    --self.unfinished_events_;
-    self.release_events(1);
+    const std::size_t size = run_next(payload);
+    --engine_in(payload).unfinished_events_;
     return size;
+  }
+
+  /// By its turn an operation, with the handlers nested in it, has left the cache.
+  void prefetch_next() noexcept {
+    constexpr std::size_t usual_size = 512;
+    const auto first = reinterpret_cast<std::uintptr_t>(queued_.front());
+    if (first == 0) return;
+    for (std::size_t offset = 0; offset < usual_size; offset += 64)
+      __builtin_prefetch(std::bit_cast<void*>(first + offset));
   }
 
   asio_host& host_;
@@ -189,9 +193,8 @@ class hosted_context final : public asio_engine {
   // The loop's thread only.
   internals::thread_state thread_;
   std::optional<internals::running_contexts::context> running_;
-  internals::operation_queue held_events_;
-  clock::time_point polled_at_;
-  std::size_t unfinished_events_ = 0;  ///< Held or queued.
+  internals::operation_queue queued_;  ///< One for each job, in their order.
+  std::size_t unfinished_events_ = 0;
 };
 
 inline constexpr asio_flavour this_asio{asio_name, HEDDLE_ASIO_VERSION, &hosted_context::make};

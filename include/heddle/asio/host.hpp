@@ -30,8 +30,6 @@ class asio_engine : pinned {
   virtual void collect_shared() noexcept = 0;
   /// Gives the host what is ready, waiting for up to `microseconds`, or without limit if that is negative.
   virtual void poll(long microseconds) noexcept = 0;
-  /// Gives the host up to `most` of the events that `poll` has held back.
-  virtual void release_events(std::size_t most) noexcept = 0;
   /// Ends the current or the next `poll`. Any thread.
   virtual void interrupt() noexcept = 0;
   /// Destroys the handlers of all unfinished operations. Any thread if `enter` was never called.
@@ -44,17 +42,7 @@ struct asio_flavour {
   std::unique_ptr<asio_engine> (*make_engine)(asio_host& host);
 };
 
-/// The payload of a job that runs one of Asio's operations.
-struct asio_completion {
-  asio_engine* engine;
-  void* operation;
-};
-
 /// What one executor keeps for Asio. It lives as long as the executor has references.
-///
-/// Asio copies executors many times in each operation, so a loop's own thread counts its references in
-/// `own_references_` with no atomic operation. Meanwhile the loop holds more shared references than could ever be
-/// dropped, and it settles the difference as it ends.
 class asio_host : pinned {
  public:
   static constexpr label default_name = "asio";
@@ -64,24 +52,17 @@ class asio_host : pinned {
   /// Makes the host at first use. Throws `std::logic_error` if the loop has another Asio, or is simulated. Any thread.
   static asio_host& of(executor_core& core, const asio_flavour& flavour);
 
+  // Inline, since Asio copies executors many times in each operation.
   void retain() noexcept {
-    if (is_entered_here()) {
-      ++own_references_;
-    } else {
-      retain_shared();
-    }
+    if (!count_own_reference(core_, 1)) retain_shared();
   }
   void drop() noexcept {
-    if (is_entered_here()) {
-      --own_references_;
-    } else {
-      drop_shared();
-    }
+    if (!count_own_reference(core_, -1)) drop_shared();
   }
 
   [[nodiscard]] executor_core& core() const noexcept { return core_; }
   [[nodiscard]] bool is_loop() const noexcept { return engine_ != nullptr; }
-  [[nodiscard]] bool is_current() const noexcept { return is_entered_here() || is_core_current(); }
+  [[nodiscard]] bool is_current() const noexcept { return this_runner != nullptr && this_runner->serving == &core_; }
   /// A pool has none of its own, and borrows that of the loop which serves its native sockets.
   asio_engine& engine(const asio_flavour& flavour) const { return is_loop() ? *engine_ : borrowed_engine(flavour); }
 
@@ -109,8 +90,9 @@ class asio_host : pinned {
   // For the engine.
 
   [[nodiscard]] bool is_closed() const noexcept { return is_closed_.load(std::memory_order_relaxed); }
-  /// On the loop. Its wait is measured from `ready_at`, or else from the loop's last reading of the clock.
-  static void queue(job_function run, asio_completion payload, label name = default_name,
+  /// On the loop: queues a job whose payload points to `engine`. Its wait is measured from `ready_at`, or else from the
+  /// loop's last reading of the clock.
+  static void queue(job_function run, asio_engine& engine, label name = default_name,
                     clock::time_point ready_at = {}) noexcept;
   /// Has `collect_shared` called soon. Any thread.
   void request_collection() noexcept;
@@ -127,12 +109,10 @@ class asio_host : pinned {
   std::atomic<const runner*> entered_by_{nullptr};
   std::atomic<bool> is_closed_{false};
   std::unique_ptr<asio_engine> engine_;
-  std::size_t own_references_ = 0;  ///< Wraps below zero.
 
  private:
   void retain_shared() noexcept;
   void drop_shared() noexcept;
-  [[nodiscard]] bool is_core_current() const noexcept;
   [[nodiscard]] bool is_core_stopping() const noexcept;
   static asio_engine& borrowed_engine(const asio_flavour& flavour);
 };

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <cstddef>
 #include <cstdint>
 
 #include <heddle/core/compiler.hpp>
@@ -51,10 +52,23 @@ struct runner : pinned {
   std::int32_t budget = 0;
   std::uint32_t tick_seen = 0;
   step pending = step::finish;
+
+  /// A worker counts references to its own executor here, with no atomic operation; the count wraps below zero.
+  /// Meanwhile it holds more shared references than could ever be dropped, and it settles the difference as it ends.
+  const executor_core* serving = nullptr;
+  std::size_t own_references = 0;
 };
 
 /// Null on threads that are not Heddle's.
 extern HEDDLE_FAST_THREAD_LOCAL runner* this_runner;
+
+/// Counts one reference more or fewer. False, and nothing is done, unless the caller is one of that executor's workers.
+inline bool count_own_reference(const executor_core& core, std::ptrdiff_t change) noexcept {
+  runner* const here = this_runner;
+  if (here == nullptr || here->serving != &core) return false;
+  here->own_references += static_cast<std::size_t>(change);
+  return true;
+}
 
 /// Null outside a task.
 inline fiber* acting_fiber() noexcept { return this_runner != nullptr ? this_runner->acting() : nullptr; }
