@@ -97,8 +97,8 @@ class Reader:
 
     def branches(self, group: int, depth: int) -> Iterator[str]:
         counts: dict[tuple[str, ...], int] = {}
-        first, end = self.field(group, "arms"), self.field(group + WORD, "arms")
-        for arm in range(first, end, self.offsets["arm_size"]):
+        first, count, size = self.field(group, "arms"), self.field(group + WORD, "arms", 4), self.offsets["arm_size"]
+        for arm in range(first, first + count * size, size):
             if self.field(self.field(arm, "arm_result"), "ending", 1) == 0:
                 lines = self.describe(arm, depth)
                 counts[lines] = counts.get(lines, 0) + 1

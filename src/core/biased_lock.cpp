@@ -20,15 +20,16 @@ void biased_lock::lock_and_count(lock_user* self, contention manner) noexcept {
     last_user_.store(self, relaxed);
     streak_ = 0;
   }
-  if (++streak_ != streak_for_favour) return;
+  if (++streak_ != streak_needed_) return;
   streak_ = 0;
-  if (self != nullptr && may_begin_light_fences()) favourite_.store(std::bit_cast<std::uintptr_t>(self), relaxed);
+  streak_needed_ = streak_for_favour;
+  if (self != nullptr && may_begin_light_fences()) favourite_.store(std::bit_cast<std::uintptr_t>(self), seq_cst);
 }
 
 void biased_lock::dismiss_favourite_unless(const lock_user* self) noexcept {
   if (favours(self)) return;
   const auto* const dismissed = std::bit_cast<const lock_user*>(favourite_.load(relaxed));
-  favourite_.store(nobody, relaxed);
+  favourite_.store(nobody, release);
   streak_ = 0;
   heavy_fence();
   for (backoff pause; dismissed->inside.load(acquire) == this;) pause.wait();

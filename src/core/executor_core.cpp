@@ -43,11 +43,6 @@ std::vector<executor> executor_core::all() {
   return found;
 }
 
-bool executor_core::is_current() const noexcept {
-  const worker* const here = worker::here();
-  return here != nullptr && &here->core() == this;
-}
-
 bool executor_core::refuses_new_work() const noexcept { return is_stopping() && !is_awaited_by_own_cleanup(); }
 
 void executor_core::require_same_world() const {

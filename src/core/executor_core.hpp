@@ -24,8 +24,14 @@ class executor_core : public list_link, pinned {
   executor_core(std::string name, std::size_t max_queued);
   virtual ~executor_core();
 
-  void retain(std::size_t count = 1) noexcept { references_.fetch_add(count, std::memory_order_relaxed); }
-  void drop(std::size_t count = 1) noexcept {
+  void retain() noexcept {
+    if (!count_own_reference(*this, 1)) retain_shared(1);
+  }
+  void drop() noexcept {
+    if (!count_own_reference(*this, -1)) drop_shared(1);
+  }
+  void retain_shared(std::size_t count) noexcept { references_.fetch_add(count, std::memory_order_relaxed); }
+  void drop_shared(std::size_t count) noexcept {
     if (references_.fetch_sub(count, std::memory_order_acq_rel) == count) delete this;
   }
 
@@ -44,7 +50,7 @@ class executor_core : public list_link, pinned {
   static std::vector<executor> all();
 
   [[nodiscard]] const std::string& name() const noexcept { return name_; }
-  [[nodiscard]] bool is_current() const noexcept;
+  [[nodiscard]] bool is_current() const noexcept { return this_runner != nullptr && this_runner->serving == this; }
   /// Whether nothing can run here while the calling thread blocks.
   [[nodiscard]] bool is_only_thread() const noexcept { return is_current() && thread_limit() == 1; }
   [[nodiscard]] bool is_stopping() const noexcept { return (obstacles_.load() & stopping) != 0; }
@@ -141,7 +147,8 @@ class executor_core : public list_link, pinned {
 /// The request for a job whose payload is a pointer to a fiber.
 inline job_request fiber_request(fiber*& target, job_function run, admission terms) noexcept {
   const auto copy = [](void* payload, void* source) noexcept { ::new (payload) fiber*(*static_cast<fiber**>(source)); };
-  return {run, copy, static_cast<void*>(&target), sizeof(fiber*), target->name, target->level, terms, target->domain};
+  return {run,  copy,          static_cast<void*>(&target), sizeof(fiber*), target->name, target->level, terms,
+          true, target->domain};
 }
 
 }  // namespace heddle::detail

@@ -8,11 +8,13 @@
 
 #include "core/chaos_delay.hpp"
 #include "core/observers.hpp"
+#include "core/process_wide.hpp"
 
 namespace heddle::detail {
 namespace {
 
 // In nanoseconds.
+constexpr std::int64_t long_run = 1'000;
 constexpr std::int64_t slow_run = 8'000;
 constexpr std::int64_t sample_span = 16'000;
 constexpr std::int64_t unexplained_gap = 50'000;
@@ -23,15 +25,14 @@ constexpr std::int64_t least_distrust = 128;
 /// What two readings of the clock differ by with nothing between them. It would swamp the time of a tiny handler.
 std::int64_t clock_cost() noexcept {
   if (is_simulated()) return 0;
-  static const std::int64_t cost = [] {
+  return made_once<std::int64_t>([] {
     std::int64_t least = std::numeric_limits<std::int64_t>::max();
     for (int i = 0; i < 16; ++i) {
       const std::int64_t before = now_ticks();
       least = std::min(least, now_ticks() - before);
     }
-    return least;
-  }();
-  return cost;
+    return std::max<std::int64_t>(least, 1);
+  });
 }
 
 /// Times every run until usual ones add up to ten times the slow one. So slow runs that matter to the total keep their
@@ -54,16 +55,20 @@ std::int64_t read_cpu_clock(clockid_t id) noexcept {
 void recorder::set_reading(std::int64_t time) noexcept {
   last_reading_ = time;
   busy_since_.set(time);
+  has_just_timed_ = false;
 }
 
 void recorder::begin_timed(row& counts, std::int64_t stamp) noexcept {
+  const bool is_long = counts.usual_run >= long_run && !is_simulated();
+  const bool has_reading = is_long && has_just_timed_ && current_.get() == nullptr;  // Rule 5.
+  current_.set(&counts);
   offer_switch();
   if (chaos_delay::is_on_here()) [[unlikely]] {
     busy_since_.set(0);  // The wait is no stall, and no part of any run.
     chaos_delay::hold_back(counts.name, stamp);
     resume();
   }
-  const std::int64_t time = now_ticks();
+  const std::int64_t time = has_reading ? last_reading_ : now_ticks();
   account_gap(time, &counts);
   account_untimed(counts, counts.count.get() - 1);
   counts.runs_to_skip = 0;
@@ -72,9 +77,9 @@ void recorder::begin_timed(row& counts, std::int64_t stamp) noexcept {
   counts.sampled_wait = std::max<std::int64_t>(time - stamp, 0);
   counts.timings->queue.record(counts.sampled_wait);
   latest_wait_.set(counts.sampled_wait);
-  demand_.note(time, 1);
+  if (!is_long) demand_.note(time, 1);
   // The work above is no part of the handler, and would count many times over in a sample.
-  started_ = counts.is_sampled ? now_ticks() : time;
+  started_ = counts.is_sampled && !is_long ? now_ticks() : time;
   set_reading(started_);
 }
 
@@ -97,6 +102,7 @@ void recorder::end_timed() noexcept {
   nested_time_ = 0;
   current_.set(nullptr);
   set_reading(time);
+  has_just_timed_ = shares_readings_;
   offer_switch();
 }
 
@@ -135,7 +141,7 @@ void recorder::account_untimed(row& counts, std::uint64_t runs_begun) noexcept {
   const std::uint64_t untimed = runs_begun - std::exchange(counts.accounted, runs_begun);
   counts.timings->run.record(counts.sampled_run, untimed);
   counts.timings->queue.record(counts.sampled_wait, untimed);
-  demand_.note(last_reading_, untimed);
+  if (counts.usual_run < long_run) demand_.note(last_reading_, untimed);
 }
 
 void recorder::account_gap(std::int64_t time, const row* just_begun) noexcept {

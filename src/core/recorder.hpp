@@ -16,14 +16,20 @@ namespace heddle::detail {
 /// 3. An untimed run that outlasts a tick is timed after all, from the last reading of the clock.
 /// 4. A slow run, or more time between two readings than the samples explain, suspends the sampling of the labels
 ///    involved, for long enough to see whether it recurs.
+/// 5. If it `shares_readings`, a run of a label whose runs are not tiny starts at the reading that ended the one
+/// before.
+///    The thread must then follow any other work between two runs with a reading, or with `note_other_work`.
 class recorder : pinned {
  public:
+  explicit recorder(bool shares_readings = false) : shares_readings_{shares_readings} {}
+
   void begin(label name, std::int64_t stamp) noexcept {
     row& counts = posts_.rows().find(name);
     counts.count.add();
-    current_.set(&counts);
     if (--counts.runs_to_skip < 0) [[unlikely]] {
       begin_timed(counts, stamp);
+    } else {
+      current_.set(&counts);
     }
   }
 
@@ -32,6 +38,8 @@ class recorder : pinned {
       end_timed();
     }
   }
+
+  void note_other_work() noexcept { has_just_timed_ = false; }
 
   /// Runs `call` as a handler of its own inside the current one, whose time it does not count towards.
   void run_nested(label name, void (*call)(void*), void* argument) noexcept;
@@ -89,6 +97,8 @@ class recorder : pinned {
   shared_value<std::int64_t> latest_wait_;
   std::int64_t stamp_ = 0;  ///< Of the job that is being timed.
   row* sampled_ = nullptr;
+  bool shares_readings_;
+  bool has_just_timed_ = false;
   ticker::demand demand_;
   post_log posts_{row_table::use::running};
 

@@ -24,8 +24,8 @@ bool root::submit_to(executor_core& target, admission terms) {
   home = &target;
   submitted_in = process_mark();
   worker* const here = worker::here();
-  const bool is_queued = here != nullptr && here->has_own_queues_of(&target) && target.is_wide_open() &&
-                         terms != admission::with_ticket && here->try_queue(*this, worker::start_job, true);
+  const bool is_queued = here != nullptr && target.is_wide_open() && terms != admission::with_ticket &&
+                         here->try_queue(*this, worker::start_job, true);
   return is_queued || submit_as_job(target, terms);
 }
 
@@ -64,9 +64,8 @@ void root::abandon() noexcept {
     destroy();
     return;
   }
-  const worker* const here = worker::here();
-  // Only the address of `home` is used: it may be gone, but then the root has ended.
-  if (!(here != nullptr && here->has_own_queues_of(home) ? join.abandon_at_home() : join.abandon())) {
+  worker* const here = worker::here();
+  if ((here == nullptr || !here->try_abandon(*this)) && !join.abandon()) {
     if (!join.has_ended()) abort_on_misuse("a join_handle was destroyed while a task or thread was waiting on it");
     destroy();
   }

@@ -12,6 +12,7 @@
 #include <heddle/core/intrusive_list.hpp>
 
 #include "core/platform.hpp"
+#include "core/process_wide.hpp"
 #include "core/ticker.hpp"
 
 namespace heddle::detail {
@@ -94,8 +95,7 @@ constinit thread_local slab_store* store_of_thread = nullptr;
 class slab_store {
  public:
   static slab_store& common() {
-    static auto* const store = new slab_store{0, nullptr};
-    return *store;
+    return *made_once<slab_store*>([] { return new slab_store{0, nullptr}; });
   }
 
   /// Threads that race may each make one, which does no harm.

@@ -49,9 +49,10 @@ bool arm_group::withdraw() noexcept {
 void arm_group::judge(arm& ended) noexcept {
   outcome_base& result = *ended.result;
   if (result.settle(ended.state.is_cancel_requested()) == ending::error) {
-    outcome_base* none = nullptr;
+    std::uint32_t none = 0;
+    const auto place = static_cast<std::uint32_t>(&ended - first_) + 1;
     // Only one failure can reach the parent.
-    if (!failure_.compare_exchange_strong(none, &result, std::memory_order_relaxed)) report_error(result.error);
+    if (!failed_.compare_exchange_strong(none, place, std::memory_order_relaxed)) report_error(result.error);
   }
   cancel_arms();
 }

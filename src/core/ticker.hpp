@@ -34,7 +34,8 @@ class demand {
   }
 
  private:
-  static constexpr std::uint64_t dense_events = 128;
+  // In a tick. On a virtual machine, each waking of the ticker costs as much as timing hundreds of runs.
+  static constexpr std::uint64_t dense_events = 512;
 
   void review(std::int64_t time) noexcept;
 

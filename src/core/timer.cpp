@@ -9,9 +9,10 @@ delayed_call::~delayed_call() {
 }
 
 delayed_call* delayed_call::schedule(executor_core& home, clock::time_point due, label name, priority level) {
+  timer_service* timers = nullptr;
   try {
     home.require_not_inherited();
-    timers_ = &home.timers();
+    timers = &home.timers();
   } catch (...) {
     destroy_callable();
     delete this;
@@ -21,7 +22,7 @@ delayed_call* delayed_call::schedule(executor_core& home, clock::time_point due,
   home_ = &home;
   name_ = name;
   level_ = level;
-  timers_->arm(*this, due);
+  timers->arm(*this, due);
   // Looking only now closes the race with a stop, which sets its flag before it discards the timers.
   if (!home.is_stopping() || !cancel()) return this;
   drop();
@@ -30,7 +31,7 @@ delayed_call* delayed_call::schedule(executor_core& home, clock::time_point due,
 
 bool delayed_call::cancel() noexcept {
   if (home_->is_inherited()) return false;
-  if (timers_->disarm(*this)) {
+  if (home_->timers().disarm(*this)) {  // Only the first call of `timers` can throw.
     // With no atomic operation, the cache misses of one cancellation overlap with those of the next.
     was_disarmed_ = true;
   } else if (!was_taken_ || !claim()) {

@@ -7,6 +7,7 @@
 #include <heddle/core/fork_site.hpp>
 
 #include "core/observers.hpp"
+#include "core/process_wide.hpp"
 #include "core/subscribers.hpp"
 
 namespace heddle {
@@ -14,6 +15,7 @@ namespace detail {
 namespace {
 
 constexpr std::int32_t awaits_between_readings = 512;
+constexpr std::size_t reference_reserve = std::size_t{1} << 44U;  // Room for a million threads.
 constexpr unsigned deepest_dispatch = 64;
 constexpr std::uintptr_t stack_for_nested_tasks = 16 * 1024;
 
@@ -45,9 +47,12 @@ worker& worker::required() {
 
 worker::attachment::attachment(worker& attached) noexcept {
   // The quick paths do not ask whether their executor was inherited through `fork`, so a child must not take them.
-  [[maybe_unused]] static const int registered = ::pthread_atfork(nullptr, nullptr, [] {
-    if (worker* const self = here()) self->own_queues_of_ = nullptr;
-  });
+  const auto leave_quick_paths = [] {
+    if (worker* const self = here()) self->own_queues_of_ = self->pool_jobs_of_ = nullptr;
+  };
+  made_once<bool>([&] { return ::pthread_atfork(nullptr, nullptr, leave_quick_paths) == 0; });
+  attached.core_.retain_shared(reference_reserve);
+  attached.serving = &attached.core_;
   this_runner = &attached;
   attached.stack_floor = stack_position() - stack_for_nested_tasks;
   attached.stats_.attach_thread();
@@ -56,9 +61,12 @@ worker::attachment::attachment(worker& attached) noexcept {
 }
 
 worker::attachment::~attachment() {
-  watchdog::unwatch(*here());
-  here()->stats_.detach_thread();
+  worker& leaving = *here();
+  watchdog::unwatch(leaving);
+  leaving.stats_.detach_thread();
   this_runner = nullptr;
+  // Never the last: the thread has one.
+  leaving.core_.drop_shared(reference_reserve - std::exchange(leaving.own_references, 0));
 }
 
 bool worker::run_nested(label name, void (*call)(void*), void* argument) noexcept {
@@ -87,7 +95,7 @@ void worker::resume(fiber& held, std::int64_t due) noexcept {
   worker* const self = here();
   if (held.context.load(std::memory_order_relaxed) != nullptr) [[unlikely]] {
     resume_in_context(held, due);
-  } else if (due != 0 || self == nullptr || !self->has_own_queues_of(held.home) || !self->try_queue(held, resume_job)) {
+  } else if (due != 0 || self == nullptr || !self->try_queue(held, resume_job)) {
     schedule(held, resume_job, held.name, due);
   }
 }
@@ -183,6 +191,7 @@ promise_base* worker::refuse_if_overdue(promise_base* frame) noexcept {
 }
 
 void worker::hand_on_fiber() noexcept {
+  stats_.note_other_work();
   fiber& leaving = *std::exchange(current, nullptr);
   const step reason = std::exchange(pending, step::finish);
   if (reason == step::finish) {
@@ -201,7 +210,7 @@ void worker::hand_on_fiber() noexcept {
 
 void worker::let_go(fiber& held) noexcept {
   while (true) {
-    const auto found = held.state.let_go(held.heeds_cancel());
+    const auto found = held.state.let_go(held.heeded());
     if (found == fiber_state::after_wait::let_go) return;
     if (found == fiber_state::after_wait::woken) break;
     if (held.begin_withdrawal().withdraw()) {
@@ -219,14 +228,13 @@ void worker::let_go(fiber& held) noexcept {
     group.judge(ended);
   }
   if (ended.holds_parent) {
-    if (&ended + 1 == group.end_) {
+    if (&ended == &group.arms().back()) {
       current = &parent;
       return parent.top;
     }
     // Every group begun since has ended without a break, so the newest offer is the next arm, unless that was stolen.
     if (forks == nullptr || forks->arms[index_of(ended.level)].take_back()) {
       current = &ended + 1;
-      current->holds_parent = true;
       return current->top;
     }
     detach_groups(ended);
@@ -238,16 +246,18 @@ void worker::let_go(fiber& held) noexcept {
 /// Detaches each group that `leaving` runs in without a break, innermost first. None can end meanwhile: `leaving` has
 /// not counted itself off.
 void worker::detach_groups(fiber& leaving) noexcept {
+  has_other_work = true;  // Arms may be left on offer.
   fiber* child = &leaving;
   for (bool holds_parent = true; holds_parent;) {
     arm_group& group = *child->group;
-    const auto index = static_cast<std::size_t>(static_cast<arm*>(child) - group.first_);
+    const auto index = static_cast<std::uint32_t>(static_cast<arm*>(child) - group.first_);
     if (index != 0) group.unfinished_.fetch_sub(index, std::memory_order_relaxed);
     if (forks == nullptr) {
-      for (arm& sibling : group.arms().subspan(index + 1)) resume(sibling);
+      for (arm& sibling : group.arms().subspan(index + 1)) resume(sibling.set_loose());
     }
     child = &group.parent();
-    holds_parent = std::exchange(child->holds_parent, false);
+    holds_parent = child->holds_parent;
+    child->holds_parent = false;
     let_go(*child);
   }
   leaving.holds_parent = false;
@@ -274,6 +284,10 @@ void fiber::wake() noexcept {
 
 void fiber::cancel() noexcept {
   if (state.request_cancel()) worker::schedule(*this, worker::cancel_job, "heddle.cancel");
+}
+
+void fiber::expire_wait() noexcept {
+  if (state.expire()) worker::schedule(*this, worker::cancel_job, "heddle.cancel");
 }
 
 void report_handler_failure() noexcept {

@@ -10,6 +10,7 @@
 #include "core/executor_core.hpp"
 #include "core/local_queues.hpp"
 #include "core/lock_user_lease.hpp"
+#include "core/pool_job.hpp"
 #include "core/recorder.hpp"
 
 namespace heddle::detail {
@@ -21,11 +22,16 @@ class worker : public runner {
     task_list* tasks;
     std::uint16_t list_index = 0;
     clock::duration time_slice;
-    bool is_loop = false;  ///< Then its posts to itself go straight to `own_queues`.
+    bool is_loop = false;              ///< Then its posts to itself go straight to `own_queues`.
+    pool_queues* pool_jobs = nullptr;  ///< On a pool: this worker's.
   };
 
   worker(executor_core& core, const setup& parts)
-      : own_queues_of_{parts.is_loop ? &core : nullptr}, parts_{parts}, core_{core} {}
+      : own_queues_of_{parts.is_loop ? &core : nullptr},
+        pool_jobs_of_{parts.pool_jobs != nullptr ? &core : nullptr},
+        parts_{parts},
+        core_{core},
+        stats_{parts.is_loop} {}
 
   static worker* here() noexcept { return static_cast<worker*>(this_runner); }
   /// Throws `std::logic_error` on a thread that is not Heddle's.
@@ -46,16 +52,17 @@ class worker : public runner {
   [[nodiscard]] const recorder& stats() const noexcept { return stats_; }
 
   /// Returns the size of the job's payload.
-  [[gnu::always_inline]] std::size_t run(job& queued) noexcept {
+  [[gnu::always_inline]] std::size_t run(job& queued) noexcept { return run(queued, queued.payload()); }
+  [[gnu::always_inline]] std::size_t run(const job& queued, void* payload) noexcept {
     stats_.begin(queued.name, queued.stamp);
     if ((queued.stamp & job::holds_place) != 0) [[unlikely]] {
       core_.limit().leave();
     }
     std::size_t payload_size = sizeof(fiber*);
     if (queued.run == resume_job) {
-      resume_here(**static_cast<fiber**>(queued.payload()));
+      resume_here(**static_cast<fiber**>(payload));
     } else {
-      payload_size = queued.run(queued.payload());
+      payload_size = queued.run(payload);
     }
     stats_.end();
     // Only now may another thread learn of the run's effects, so whoever waited for it finds it in the statistics.
@@ -66,15 +73,9 @@ class worker : public runner {
   /// Runs, as a job, work that came by no queue. The payload is `argument`.
   template <class Argument>
   void run_unqueued(label name, job_function function, Argument* argument) noexcept {
-    struct {
-      job header;
-      Argument* payload;
-    } made{{function, name, stats_.posts().note(name)}, argument};
-    run(made.header);
+    run({function, name, stats_.posts().note(name)}, static_cast<void*>(&argument));
   }
 
-  /// Whether a job has ended, and no user code will run before the next is chosen.
-  [[nodiscard]] bool is_between_jobs() const noexcept { return is_handing_on_; }
   [[nodiscard]] std::uint64_t slices_used_up() const noexcept { return slices_used_up_; }
 
   /// False, without running `call`, if such runs are already nested too deeply.
@@ -103,10 +104,35 @@ class worker : public runner {
     return (::new (writer.claim(size)) job{function, name, posts.reuse_stamp()})->payload();
   }
 
-  /// `try_reserve` for a job whose payload is `held`.
+  /// On a pool: queues a job that has been counted, and for which there is room.
+  [[gnu::always_inline]] void push_pool_job(const pool_job& counted, std::size_t level) noexcept {
+    open_queue<pool_job>& queue = (*parts_.pool_jobs)[level];
+    queue.push(counted);
+    if (level != index_of(priority::normal)) has_other_work = true;
+    if (queue.is_favoured() && !forks->is_anyone_resting()) return;
+    queue.publish();
+    // Between jobs this worker is about to take one itself, and then summons help for the rest.
+    if (!is_handing_on_ && forks->is_anyone_resting()) forks->summon_help();
+  }
+
+  /// The usual case of queueing a job whose payload is `held`, on the worker's own loop or pool. False, and nothing is
+  /// done, in any other.
   [[gnu::always_inline]] bool try_queue(fiber& held, job_function function, bool starts_task = false) noexcept {
+    if (!has_own_queues_of(held.home))
+      return pool_jobs_of_ == held.home && try_queue_on_pool(held, function, starts_task);
     void* const payload = try_reserve(function, sizeof(fiber*), held.name, held.level, starts_task);
     return payload != nullptr && (::new (payload) fiber*(&held), true);
+  }
+
+  /// Abandons a root with no atomic operation, if no other thread can be about to end it.
+  [[gnu::always_inline]] bool try_abandon(root& task) noexcept {
+    // Only the address of `home` is used: it may be gone, but then the root has ended.
+    if (has_own_queues_of(task.home)) return task.join.abandon_at_home();
+    if (pool_jobs_of_ != task.home) return false;
+    open_queue<pool_job>& queue = (*parts_.pool_jobs)[index_of(priority::normal)];
+    return queue.is_favoured() && queue.with_newest([&](const pool_job& newest) {
+      return newest.header.run == start_job && newest.word == static_cast<fiber*>(&task) && task.join.abandon_at_home();
+    });
   }
 
   /// Queues a fiber that the caller holds, on the fiber's executor. Any thread.
@@ -118,7 +144,23 @@ class worker : public runner {
   static std::size_t resume_job(void* payload) noexcept;
   static std::size_t cancel_job(void* payload) noexcept;
 
+  /// On a pool, set when there may be work here besides jobs of normal priority. The pool clears it.
+  bool has_other_work = false;
+
  private:
+  [[gnu::always_inline]] bool try_queue_on_pool(fiber& held, job_function function, bool starts_task) noexcept {
+    constexpr std::size_t normal = index_of(priority::normal);
+    post_log& posts = stats_.posts();
+    row* const counts = posts.rows().find_cached(held.name);
+    if (held.level != priority::normal || held.domain != any_domain || counts == nullptr || !posts.is_stamp_fresh() ||
+        !(*parts_.pool_jobs)[normal].has_room(1)) [[unlikely]] {
+      return false;
+    }
+    post_log::count(*counts, starts_task);
+    push_pool_job({{function, held.name, posts.reuse_stamp()}, &held}, normal);
+    return true;
+  }
+
   /// Most resumptions end at the task's next wait, and need nothing of `drive`.
   [[gnu::always_inline]] void resume_here(fiber& held) noexcept {
     current = &held;
@@ -131,13 +173,16 @@ class worker : public runner {
     frame.handle().resume();
   }
 
-  /// The usual case of a yield on a loop.
+  /// The usual case of a yield.
   [[gnu::always_inline]] bool requeue_at_once() noexcept {
     fiber& leaving = *current;
-    if (pending != step::yield || own_queues_of_ == nullptr || leaving.holds_parent ||
-        leaving.context.load(std::memory_order_relaxed) != nullptr || !try_queue(leaving, resume_job)) {
+    if (pending != step::yield || leaving.holds_parent || leaving.context.load(std::memory_order_relaxed) != nullptr) {
       return false;
     }
+    is_handing_on_ = true;
+    const bool is_queued = try_queue(leaving, resume_job);
+    is_handing_on_ = false;
+    if (!is_queued) return false;
     current = nullptr;
     pending = step::finish;
     return true;
@@ -157,6 +202,7 @@ class worker : public runner {
   void detach_groups(fiber& leaving) noexcept;
 
   const executor_core* own_queues_of_;
+  const executor_core* pool_jobs_of_;
   local_queues own_queues_;
   setup parts_;
   executor_core& core_;

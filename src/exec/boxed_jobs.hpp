@@ -18,12 +18,6 @@ struct boxed_job : list_link {
   }
 
   void free(std::size_t payload_size) noexcept { deallocate(this, sizeof(boxed_job) + payload_size); }
-  /// A task that another thread has just made lies in that thread's cache.
-  void prefetch_task() noexcept {
-    if (header.run != worker::start_job) return;
-    const auto* const task = static_cast<const std::byte*>(*static_cast<void**>(header.payload()));
-    for (std::size_t offset = 0; offset <= sizeof(root); offset += cache_line) __builtin_prefetch(task + offset, 1);
-  }
   void run_and_free(worker& here) noexcept { free(here.run(header)); }
 
   job header;

@@ -152,6 +152,7 @@ void loop_core::wind_down() noexcept {
     }
   }
   tasks_.close();
+  worker_.stats().note_other_work();
 }
 
 void loop_core::idle(driver& io) noexcept {

@@ -102,7 +102,12 @@ bool pool_core::enqueue(const job_request& request, std::int64_t flags) {
     domain = domains_.size() == 1 ? 0 : places_.domain_of_thread(turn++ % seated());
   }
   const std::atomic<std::uint32_t>* bell = nullptr;
-  if (!domains_[domain].push(request, flags, [&] { bell = choose_sleeper(domain); })) return false;
+  const auto announce = [&](open_queue<pool_job>& queue) {
+    if (resting_.load() == 0) return;
+    queue.publish();
+    bell = choose_sleeper(domain);
+  };
+  if (!domains_[domain].push(request, flags, announce)) return false;
   if (bell != nullptr) wake_sleepers(bell, 1);
   return true;
 }

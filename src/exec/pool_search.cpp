@@ -5,6 +5,16 @@
 
 // How a worker with no work of its own finds some, or sleeps. `idle_workers` has the rules.
 namespace heddle::detail {
+namespace {
+
+/// A task that another thread has just made lies in that thread's cache.
+void prefetch_task(const pool_job& taken) noexcept {
+  if (taken.header.run != worker::start_job) return;
+  const auto* const task = static_cast<const std::byte*>(taken.word);
+  for (std::size_t offset = 0; offset <= sizeof(root); offset += cache_line) __builtin_prefetch(task + offset, 1);
+}
+
+}  // namespace
 
 void pool_worker::search() noexcept {
   constexpr std::int64_t batching_pause = 1500;  // Nanoseconds.
@@ -30,7 +40,7 @@ void pool_worker::search() noexcept {
 
 void pool_worker::end_search() noexcept {
   if (!std::exchange(is_searching_, false) || !domain_.idle.end_search()) return;
-  if (pool_.resting().load() != 0 && sees_work()) summon_help();
+  if (is_anyone_resting() && sees_work()) summon_help();
 }
 
 void pool_worker::rank_victims() noexcept {
@@ -84,13 +94,13 @@ bool pool_worker::steal() noexcept {
 }
 
 bool pool_worker::take_from(pool_domain& source, std::size_t level) noexcept {
-  std::array<boxed_job*, batch_limit> taken;  // NOLINT(cppcoreguidelines-pro-type-member-init): filled next.
+  std::array<pool_job, batch_limit> space;  // NOLINT(cppcoreguidelines-pro-type-member-init): filled next.
   const bool is_own = &source == &domain_;
   // From another node, no more than this worker will run at once.
-  const std::size_t count = source.take(level, pool_.size(), std::span{taken}.first(is_own ? batch_limit : 1));
-  if (count == 0) return false;
-  for (boxed_job* each : std::span{taken}.first(count)) each->prefetch_task();
-  queue_jobs(level, std::span{taken}.first(count));
+  const auto taken = source.jobs[level].take(std::span{space}.first(is_own ? batch_limit : 1), pool_.size());
+  if (taken.empty()) return false;
+  for (const pool_job& each : taken) prefetch_task(each);
+  queue_jobs(level, taken);
   is_fed_from_outside_ = true;
   if (!is_own) count_steal(static_cast<std::size_t>(&source - pool_.domains().data()));
   return true;
@@ -99,14 +109,15 @@ bool pool_worker::take_from(pool_domain& source, std::size_t level) noexcept {
 /// Moves some of the victim's work at the highest of `levels` into this worker's queues.
 bool pool_worker::steal_from(pool_worker& victim, unsigned levels) noexcept {
   for (std::size_t level = 0; level < priority_count && (levels & (1U << level)) != 0; ++level) {
-    std::array<boxed_job*, batch_limit> taken;  // NOLINT(cppcoreguidelines-pro-type-member-init): filled next.
-    std::size_t count = victim.jobs_[level].steal(taken.data(), batch_limit);
-    if (count == 0) {
+    std::array<pool_job, batch_limit> space;  // NOLINT(cppcoreguidelines-pro-type-member-init): filled next.
+    std::span<pool_job> taken = victim.jobs_[level].take(space, 2);
+    if (taken.empty()) {
       arm* const oldest = victim.arms[level].steal();
       if (oldest == nullptr) continue;
-      taken[count++] = &box_arm(*oldest);
+      space[0] = job_for(*oldest);
+      taken = std::span{space}.first(1);
     }
-    queue_jobs(level, std::span{taken}.first(count));
+    queue_jobs(level, taken);
     count_steal(victim.domain_index_);
     return true;
   }
@@ -122,7 +133,12 @@ void pool_worker::count_steal(std::size_t from_domain) noexcept {
 void pool_worker::sleep() noexcept {
   constexpr std::chrono::milliseconds second_look{2};  // See `fork_site`.
   idle_workers& idle = domain_.idle;
+  jobs_.shrink();
   pool_.begin_rest();
+  for (pool_domain& domain : pool_.domains()) domain.catch_up();
+  for (const auto& each : pool_.workers()) {
+    for (open_queue<pool_job>& queue : each->jobs_.by_level) queue.catch_up();
+  }
   // Only a worker that is awake can be making an offer.
   auto deadline = pool_.is_anyone_awake() ? clock::now() + second_look : clock::time_point::max();
   backoff token_wait;

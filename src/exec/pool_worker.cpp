@@ -12,6 +12,7 @@ constexpr std::int64_t stuck_after = 2'000'000;
 constexpr std::int64_t buried_after = 2'000'000;
 /// While a worker has work of its own, it still turns to its domain's queue this often.
 constexpr unsigned turns_between_entries = 8;
+constexpr unsigned normal_bit = 1U << index_of(priority::normal);
 
 }  // namespace
 
@@ -23,7 +24,10 @@ pool_worker::pool_worker(pool_core& pool, std::size_t index)
       domain_{pool.domains()[domain_index_]},
       spinning_{pool.cpus() > 1},
       worker_{pool,
-              {.tasks = &tasks_, .list_index = static_cast<std::uint16_t>(index), .time_slice = pool_time_slice}} {
+              {.tasks = &tasks_,
+               .list_index = static_cast<std::uint16_t>(index),
+               .time_slice = pool_time_slice,
+               .pool_jobs = &jobs_}} {
   worker_.forks = this;
 }
 
@@ -36,7 +40,11 @@ void pool_worker::run() noexcept {
       end_search();
       if (pool_.has_ended() || pool_.retire(*this)) break;
     }
-    if (!run_next()) search();
+    if (!run_next()) {
+      search();
+    } else if (!is_searching_) {
+      run_usual_jobs();
+    }
     if (const std::int64_t now = worker_.stats().last_reading(); now >= next_round_ && !is_searching_) [[unlikely]] {
       look_after_others(now);
     }
@@ -45,28 +53,51 @@ void pool_worker::run() noexcept {
 }
 
 void pool_worker::push(const job_request& request, std::int64_t flags) {
-  work_deque<boxed_job>& queue = jobs_[index_of(request.level)];
-  if (!queue.has_room(1)) queue.reserve(1);
-  boxed_job* const box = boxed_job::make(request.size);
-  place_job(&box->header, request,
-            worker_.stats().posts().note(request.name, request.starts_task, request.due) + flags);
-  queue.push<seq_cst>(1, [box](std::size_t) { return box; });
-  // Between jobs this worker is about to take one itself, and `begin_running` summons help for the rest.
-  if (!worker_.is_between_jobs()) summon_help();
+  jobs_[index_of(request.level)].reserve(1);
+  pool_job made = pool_job::from(request);
+  made.header.stamp = worker_.stats().posts().note(request.name, request.starts_task, request.due) + flags;
+  insist([&] { jobs_[index_of(request.level)].reserve(1); });  // Moving the callable may have posted.
+  worker_.push_pool_job(made, index_of(request.level));
 }
 
-void pool_worker::queue_jobs(std::size_t level, std::span<boxed_job* const> jobs) noexcept {
-  work_deque<boxed_job>& queue = jobs_[level];
-  if (!queue.has_room(jobs.size())) insist([&] { queue.reserve(jobs.size()); });
-  queue.push<seq_cst>(jobs.size(), [jobs](std::size_t i) { return jobs[i]; });
+void pool_worker::queue_jobs(std::size_t level, std::span<const pool_job> jobs) noexcept {
+  open_queue<pool_job>& queue = jobs_[level];
+  insist([&] { queue.reserve(jobs.size()); });
+  for (const pool_job& each : jobs) queue.push(each);
+  queue.publish();
+  worker_.has_other_work = true;
 }
 
 unsigned pool_worker::own_levels() const noexcept {
-  unsigned levels = 0;
+  unsigned levels = jobs_.occupied();
   for (std::size_t level = 0; level < priority_count; ++level) {
-    if (!jobs_[level].empty() || !arms[level].empty()) levels |= 1U << level;
+    if (!arms[level].empty()) levels |= 1U << level;
   }
   return levels;
+}
+
+[[gnu::always_inline]] inline void pool_worker::run_job(const pool_job& next) noexcept {
+  begin_running();
+  running_name_.store(next.header.name, std::memory_order_relaxed);
+  void* word = next.word;  // With only this in memory, the rest stays in registers.
+  worker_.run(next.header, static_cast<void*>(&word));
+}
+
+/// While all its work is jobs of normal priority, there is nothing to choose, but for the turns of the domain's queues.
+void pool_worker::run_usual_jobs() noexcept {
+  constexpr std::size_t normal = index_of(priority::normal);
+  const open_queue<pool_job>& urgent = domain_.jobs[index_of(priority::high)];
+  const recorder& stats = worker_.stats();
+  const std::uint64_t slices_before = worker_.slices_used_up();
+  for (pool_job next{}; !worker_.has_other_work && urgent.empty() && stats.last_reading() < next_round_;) {
+    if (++turns_ % turns_between_entries == 0 && (domain_.occupied() != 0 || must_leave())) {
+      --turns_;  // `run_next` takes this turn.
+      break;
+    }
+    if (!jobs_[normal].pop(next)) break;
+    run_job(next);
+    arm_goes_next_ = worker_.slices_used_up() == slices_before;
+  }
 }
 
 /// False if there was nothing to try.
@@ -82,26 +113,25 @@ bool pool_worker::run_next() noexcept {
   const std::size_t level = picker_.pick(own | entering);
   const unsigned bit = 1U << level;
   if ((entering & bit) != 0 && ((own & bit) == 0 || ++turns_ % turns_between_entries == 0)) take_from(domain_, level);
+  worker_.has_other_work = ((own | entering) & ~normal_bit) != 0 || !arms[index_of(priority::normal)].empty();
 
   // The two queues take turns, except that a task whose slice ran out is not followed by its own unstarted arms:
   // that would unfold a recursion breadth first.
   if (!arms[level].empty() && (arm_goes_next_ || jobs_[level].empty())) {
     if (arm* next = arms[level].pop()) run_arm(*next);
     arm_goes_next_ = false;
-  } else if (boxed_job* next = jobs_[level].steal()) {
-    begin_running();
-    running_name_.store(next->header.name, std::memory_order_relaxed);
+  } else if (pool_job next; jobs_[level].pop(next)) {
     const std::uint64_t slices_before = worker_.slices_used_up();
-    next->run_and_free(worker_);
+    run_job(next);
     arm_goes_next_ = worker_.slices_used_up() == slices_before;
   }
   return true;
 }
 
-void pool_worker::begin_running() noexcept {
+[[gnu::always_inline]] inline void pool_worker::begin_running() noexcept {
   if (is_searching_) {
     end_search();
-  } else if (pool_.resting().load() != 0 && own_levels() != 0) {
+  } else if (is_anyone_resting() && own_levels() != 0) {
     summon_help();
   }
 }
@@ -109,7 +139,7 @@ void pool_worker::begin_running() noexcept {
 void pool_worker::run_arm(arm& next) noexcept {
   begin_running();
   running_name_.store(next.name, std::memory_order_relaxed);
-  worker_.run_unqueued(next.name, worker::resume_job, static_cast<fiber*>(&next));
+  worker_.run_unqueued(next.name, worker::resume_job, &next.set_loose());
 }
 
 namespace {
@@ -147,7 +177,7 @@ void pool_worker::await_stolen(offered_call& call) noexcept {
   const auto is_running = [&call] { return call.state.load(std::memory_order_acquire) != offered_call::ended; };
   while (is_running()) {
     fork_site* const thief = call.thief.load(std::memory_order_acquire);
-    if (offered_call* part = nullptr; thief != nullptr && thief->calls.steal(&part, 1, is_running) != 0) {
+    if (offered_call* const part = thief != nullptr ? thief->calls.steal(is_running) : nullptr) {
       count_steal(static_cast<pool_worker*>(thief)->domain_index_);
       run_offered(*part, *this);
       end_offered(*part);
@@ -162,18 +192,14 @@ void pool_worker::await_stolen(offered_call& call) noexcept {
   }
 }
 
-boxed_job& pool_worker::box_arm(arm& waiting) noexcept {
-  fiber* target = &waiting;
-  const job_request request = fiber_request(target, worker::resume_job, admission::unless_ended);
-  boxed_job* const box = insist([&] { return boxed_job::make(request.size); });
-  place_job(&box->header, request, worker_.stats().posts().note(request.name));
-  return *box;
+pool_job pool_worker::job_for(arm& waiting) noexcept {
+  return {{worker::resume_job, waiting.name, worker_.stats().posts().note(waiting.name)}, &waiting.set_loose()};
 }
 
 void pool_worker::pass_on_queues() noexcept {
   for (std::size_t level = 0; level < priority_count; ++level) {
-    while (boxed_job* queued = jobs_[level].steal()) domain_.take_over(*queued, level);
-    while (arm* waiting = arms[level].pop()) domain_.take_over(box_arm(*waiting), level);
+    for (pool_job queued; jobs_[level].pop(queued);) domain_.take_over(queued, level);
+    while (arm* waiting = arms[level].pop()) domain_.take_over(job_for(*waiting), level);
   }
   summon_help();
 }
@@ -211,8 +237,8 @@ void pool_worker::promote_buried_arms(std::size_t level, std::int64_t now) noexc
     arm* const oldest = waiting.steal();
     if (oldest == nullptr) return;
     has_sibling = oldest != &oldest->group->arms()[1];
-    boxed_job* const box = &box_arm(*oldest);
-    queue_jobs(level, {&box, 1});
+    const pool_job promoted = job_for(*oldest);
+    queue_jobs(level, {&promoted, 1});
   }
 }
 

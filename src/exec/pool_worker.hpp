@@ -48,7 +48,7 @@ class pool_worker final : public fork_site, public node_local {
     std::int64_t promotions = 0;
   };
 
-  void summon_help() noexcept { pool_.summon(domain_index_); }
+  void summon_help() noexcept override { pool_.summon(domain_index_); }
   /// In a simulation, this switch is a thief's chance to take the offer.
   void call_for_help() noexcept override {
     summon_help();
@@ -57,12 +57,14 @@ class pool_worker final : public fork_site, public node_local {
 
   // Running: pool_worker.cpp.
   [[nodiscard]] unsigned own_levels() const noexcept;
+  void run_usual_jobs() noexcept;
   bool run_next() noexcept;
+  void run_job(const pool_job& next) noexcept;
   void begin_running() noexcept;
   void run_arm(arm& next) noexcept;
   void run_stolen_call(offered_call& call) noexcept;
-  void queue_jobs(std::size_t level, std::span<boxed_job* const> jobs) noexcept;
-  boxed_job& box_arm(arm& waiting) noexcept;
+  void queue_jobs(std::size_t level, std::span<const pool_job> jobs) noexcept;
+  pool_job job_for(arm& waiting) noexcept;
   void look_after_others(std::int64_t now) noexcept;
   void promote_buried_arms(std::size_t level, std::int64_t now) noexcept;
 
@@ -79,7 +81,7 @@ class pool_worker final : public fork_site, public node_local {
   void end_search() noexcept;
   [[nodiscard]] bool must_leave() const noexcept { return index_ >= pool_.size() || pool_.has_ended(); }
 
-  alignas(cache_line) std::array<work_deque<boxed_job>, priority_count> jobs_;
+  pool_queues jobs_;
 
   // Constant.
   alignas(cache_line) pool_core& pool_;

@@ -51,17 +51,21 @@ socket_side::socket_side(socket_state& socket, bool is_reader, bool is_tcp) noex
 }
 
 bool socket_side::begin(socket_operation& operation) {
-  std::unique_lock lock{socket_.lock_};
-  const bool is_at_home = home_ && &home_->core() == operation.waiting_fiber().home;
-  if (socket_.closed_ || operation_ != nullptr || !is_at_home) [[unlikely]] {
-    return begin_slowly(operation, lock);
-  }
-  claim(operation);
-  lock.unlock();
-  return run() && end();
+  return claim_at_home(operation) ? run() && end() : begin_slowly(operation);
 }
 
-bool socket_side::begin_slowly(socket_operation& operation, std::unique_lock<spin_lock>& lock) {
+bool socket_side::claim_at_home(socket_operation& operation) noexcept {
+  const biased_lock::brief held{socket_.lock_};
+  const bool is_at_home = home_ && &home_->core() == operation.waiting_fiber().home;
+  if (socket_.closed_ || operation_ != nullptr || !is_at_home) [[unlikely]] {
+    return false;
+  }
+  claim(operation);
+  return true;
+}
+
+bool socket_side::begin_slowly(socket_operation& operation) {
+  std::unique_lock lock{socket_.lock_};
   if (socket_.closed_ || operation_ != nullptr) {
     operation.error_ = socket_.closed_
                            ? std::make_exception_ptr(socket_.failure(EBADF, is_reader_ ? "read from" : "write to"))
@@ -145,13 +149,14 @@ bool socket_side::end() noexcept {
     explain_failure(operation);
     has_outcome = static_cast<bool>(operation.error_);
   }
-  std::unique_lock lock{socket_.lock_};
+  socket_pin pin;  // These two end after the lock.
+  unique_descriptor unused;
+  const biased_lock::brief held{socket_.lock_};
   operation_ = nullptr;
   operation.ended_ = true;
   if (socket_.closed_) [[unlikely]] {
-    const socket_pin pin = std::move(closing_pin_);                        // Rule 5.
-    const unique_descriptor unused = socket_.take_descriptor_if_unused();  // Rule 4.
-    lock.unlock();
+    pin = std::move(closing_pin_);                 // Rule 5.
+    unused = socket_.take_descriptor_if_unused();  // Rule 4.
   }
   return has_outcome;
 }

@@ -12,9 +12,9 @@
 #include <string_view>
 #include <system_error>
 
+#include <heddle/core/biased_lock.hpp>
 #include <heddle/core/clock.hpp>
 #include <heddle/core/executor.hpp>
-#include <heddle/core/spin_lock.hpp>
 #include <heddle/core/timer_entry.hpp>
 #include <heddle/io/socket_handle.hpp>
 
@@ -60,7 +60,8 @@ class socket_side final : private request {
     bool expired = false;
   };
 
-  bool begin_slowly(socket_operation& operation, std::unique_lock<spin_lock>& lock);
+  bool claim_at_home(socket_operation& operation) noexcept;
+  bool begin_slowly(socket_operation& operation);
   void claim(socket_operation& operation) noexcept;
   bool run() noexcept;
   bool absorb_result() noexcept;
@@ -148,7 +149,8 @@ class socket_state {
   [[nodiscard]] unique_descriptor take_descriptor_if_unused() noexcept;
   [[nodiscard]] std::logic_error second_user(bool is_reader) const;
 
-  spin_lock lock_;
+  static constexpr std::uint16_t first_streak = 32;  // Few sockets change threads once they are in use.
+  biased_lock lock_{first_streak};
   bool closed_ = false;
   unique_descriptor descriptor_;
   std::atomic<clock::duration> idle_limit_{};  ///< Zero for none; then no clock is read.

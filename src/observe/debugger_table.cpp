@@ -47,7 +47,7 @@ std::string describe_layout() {
   offset("ending", result, result.state);
   offset("arm_result", branch, branch.result);
   offset("record", record, record.task);
-  // The two ends of a group's arms and a record's id are private, and come first after their bases.
+  // A group's first arm, its count of arms and a record's id are private, and come first after their bases.
   append(text, "arm_size={} arms={} id={}", sizeof(arm), sizeof(operation), sizeof(task_context));
   return text;
 }

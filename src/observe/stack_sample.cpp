@@ -15,6 +15,7 @@
 #include <fmt/format.h>
 
 #include "core/platform.hpp"
+#include "core/process_wide.hpp"
 
 namespace heddle::detail {
 namespace {
@@ -80,7 +81,9 @@ struct sigaction action_of(int signal) noexcept {
 /// Zero if every one is taken. Programs count up from SIGRTMIN, and tools take the last few, so this looks between.
 int claim_signal() noexcept {
   for (int signal = SIGRTMAX - 4; signal >= SIGRTMIN; --signal) {
-    if (action_of(signal).sa_handler != SIG_DFL) continue;
+    const struct sigaction found = action_of(signal);
+    if (found.sa_sigaction == sample_self) return signal;  // Another thread was first.
+    if (found.sa_handler != SIG_DFL) continue;
     struct sigaction action{};
     action.sa_sigaction = sample_self;
     action.sa_flags = SA_SIGINFO | SA_RESTART;
@@ -91,7 +94,7 @@ int claim_signal() noexcept {
 
 /// Zero if there is none, or the program has since taken it for itself.
 int sampling_signal() noexcept {
-  static const int claimed = claim_signal();
+  const int claimed = made_once<int>([] { return claim_signal(); });
   return claimed != 0 && action_of(claimed).sa_sigaction == sample_self ? claimed : 0;
 }
 

@@ -124,7 +124,7 @@ class fiber_reader final : wait_inspector {
   }
 
   static void give_back(fiber& held) noexcept {
-    const fiber_state::after_wait found = held.state.let_go(held.heeds_cancel(), true);
+    const fiber_state::after_wait found = held.state.let_go(held.heeded(), true);
     if (found == fiber_state::after_wait::woken) worker::resume(held);
     if (found == fiber_state::after_wait::cancelled) worker::schedule(held, worker::cancel_job, "heddle.cancel");
   }

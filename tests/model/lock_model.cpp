@@ -128,7 +128,8 @@ class cancelled_waiters final : public scenario {
   void verify() override {
     int gifts = 0;
     for (receiver& each : receivers_) {
-      const bool is_woken = each.task.state.let_go(false) == detail::fiber_state::after_wait::woken;
+      const bool is_woken =
+          each.task.state.let_go(detail::fiber_state::heeding::nothing) == detail::fiber_state::after_wait::woken;
       require(is_woken != each.is_withdrawn, "a waiter is woken or withdrawn, but not both");
       require(!each.is_linked(), "no waiter is left in a list");
       if (is_woken) gifts += each.gift.get();

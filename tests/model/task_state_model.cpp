@@ -7,16 +7,17 @@ namespace heddle::model {
 namespace {
 
 using detail::fiber_state;
+using heeding = fiber_state::heeding;
 
 /// A fiber that waits once. Whoever becomes its holder does at once what a worker would do for it.
 class waiting_fiber : public scenario {
  protected:
-  explicit waiting_fiber(bool is_shielded = false) : is_shielded_{is_shielded} {}
+  explicit waiting_fiber(bool is_shielded = false) : heeded_{is_shielded ? heeding::expiry : heeding::both} {}
 
   void let_go() {
     while (true) {
       frame_.increment();
-      const auto found = state_.let_go(!is_shielded_ && withdrawals_.get() == 0);
+      const auto found = state_.let_go(withdrawals_.get() != 0 ? heeding::nothing : heeded_);
       if (found == fiber_state::after_wait::let_go) return;
       if (found == fiber_state::after_wait::woken) return resume(/*has_result=*/true);
       require(reason_.get() == 1, "the holder sees what the canceller wrote");
@@ -36,11 +37,19 @@ class waiting_fiber : public scenario {
     if (state_.request_cancel()) let_go();
   }
 
+  void expire() {
+    has_expired_ = true;
+    if (state_.expire()) let_go();
+  }
+
   void verify() override {
     require(resumptions_.get() == 1, "the fiber is resumed exactly once");
-    require(withdrawals_.get() <= (is_shielded_ ? 0 : 1), "a wait is withdrawn once at most, and never in a shield");
-    require(state_.let_go(false) == fiber_state::after_wait::let_go, "no wake is left over for the next wait");
-    require(state_.is_cancel_requested(), "cancellation stays in force");
+    require(withdrawals_.get() <= (heeded_ == heeding::both || has_expired_ ? 1 : 0),
+            "a wait is withdrawn once at most, and in a shield only by an expiry");
+    state_.clear_expiry();
+    require(state_.let_go(heeding::expiry) == fiber_state::after_wait::let_go,
+            "nothing is left over for the next wait");
+    require(state_.is_cancel_requested() != has_expired_, "cancellation stays in force, and an expiry is none");
   }
 
  private:
@@ -53,7 +62,8 @@ class waiting_fiber : public scenario {
     require(result_.get() == (has_result ? 1 : 0), "the fiber sees the result if and only if it was woken");
   }
 
-  bool is_shielded_;
+  heeding heeded_;
+  bool has_expired_ = false;
   fiber_state state_;
   detail::atomic<bool> is_claimed_{false};
   plain frame_;
@@ -75,6 +85,15 @@ struct wake_against_cancel final : waiting_fiber {
   }
 };
 
+struct wake_against_expiry final : waiting_fiber {
+  wake_against_expiry() : waiting_fiber{/*is_shielded=*/true} { give_reason(); }
+
+  void run_thread(unsigned index) override {
+    if (index == 0) return let_go();
+    index == 1 ? complete() : expire();
+  }
+};
+
 struct two_cancellations final : waiting_fiber {
   two_cancellations() { give_reason(); }
   void run_thread(unsigned index) override { index == 0 ? let_go() : cancel(); }
@@ -83,6 +102,8 @@ struct two_cancellations final : waiting_fiber {
 TEST(fiber_state, a_wake_and_a_cancellation_resume_the_fiber_once) { EXPECT_TRUE(holds<wake_against_cancel<false>>()); }
 
 TEST(fiber_state, a_shielded_wait_ends_only_by_its_wake) { EXPECT_TRUE(holds<wake_against_cancel<true>>()); }
+
+TEST(fiber_state, a_wake_and_an_expiry_resume_the_fiber_once) { EXPECT_TRUE(holds<wake_against_expiry>()); }
 
 TEST(fiber_state, cancellation_alone_ends_a_wait_once) { EXPECT_TRUE(holds<two_cancellations>()); }
 

@@ -27,14 +27,6 @@ class shared_deque : public scenario {
   bool pop() { return take(deque_.pop()); }
   bool steal() { return take(deque_.steal()); }
 
-  void steal_batch() {
-    std::array<item*, 2> taken{};
-    const std::size_t count = deque_.steal(taken.data(), taken.size());
-    for (std::size_t i = 0; i < count; ++i) {
-      require(take(taken.at(i)) && taken.at(i) == taken[0] + i, "a batch is consecutive items, oldest first");
-    }
-  }
-
   [[nodiscard]] bool is_empty() const { return deque_.empty(); }
 
  private:
@@ -95,27 +87,6 @@ struct growing_under_theft final : shared_deque {
   void rob() override { steal(); }
 };
 
-/// As a pool's queue of jobs, which nobody pops.
-struct batches_from_a_queue final : shared_deque {
-  void own() override {
-    push(1);
-    push(3);
-    steal();
-    push(1);
-  }
-  void rob() override { steal_batch(); }
-};
-
-/// What rule 4 forbids.
-struct batches_against_pops final : shared_deque {
-  void own() override {
-    push(3);
-    pop();
-    pop();
-  }
-  void rob() override { steal_batch(); }
-};
-
 struct enough_for_both_thieves final : shared_deque {
   enough_for_both_thieves() { push(3); }
   void own() override { require(pop(), "the owner gets the item that the thieves leave"); }
@@ -132,11 +103,7 @@ TEST(work_deque, an_owner_that_leaves_out_its_fences_shares_no_item) {
 
 TEST(work_deque, nothing_is_lost_while_it_wraps_and_grows) { EXPECT_TRUE(holds<growing_under_theft>()); }
 
-TEST(work_deque, batches_never_overlap) { EXPECT_TRUE(holds<batches_from_a_queue>()); }
-
 TEST(work_deque, nobody_finds_it_empty_while_it_is_not) { EXPECT_TRUE(holds<enough_for_both_thieves>()); }
-
-TEST(work_deque, batches_from_a_deque_that_is_popped_are_caught) { EXPECT_FALSE(holds<batches_against_pops>()); }
 
 TEST(work_deque, weaker_orders_between_pop_and_steal_are_caught) {
   EXPECT_TRUE(breaks_with_weaker<forks_taken_back>(access::store, "::race_for("));

@@ -13,8 +13,14 @@ namespace heddle::detail {
 /// One child of an `arm_group`.
 struct arm : fiber {
   arm() = default;
-  arm(const inheritance& given, arm_group& siblings, promise_base& frame, outcome_base& destination) noexcept
-      : fiber{given, siblings, frame}, result{&destination} {}
+  arm(const fiber& parent, arm_group& siblings, promise_base& frame, outcome_base& destination) noexcept
+      : fiber{parent, siblings, frame}, result{&destination} {}
+
+  /// For whoever is about to queue it, or to run it apart from its parent.
+  fiber& set_loose() noexcept {
+    holds_parent = false;
+    return *this;
+  }
 
   outcome_base* result = nullptr;
 };
@@ -33,17 +39,21 @@ class arm_group final : public operation, pinned {
     any,  ///< Whichever ends first cancels the rest.
   };
 
+  static constexpr std::size_t most_arms = UINT32_MAX;
+
   /// `arms` is only storage: `load` makes each. `parent` is the running fiber.
   arm_group(fiber& parent, std::span<arm> arms, policy ending_policy) noexcept
-      : first_{arms.data()}, end_{arms.data() + arms.size()}, unfinished_{arms.size()}, policy_{ending_policy} {
+      : first_{arms.data()},
+        size_{static_cast<std::uint32_t>(arms.size())},
+        unfinished_{size_},
+        policy_{ending_policy} {
     bind(parent);
   }
 
   /// Takes over the frame of a task that has not started. `result` is an `outcome` of that task's type.
-  [[gnu::always_inline]] void load(arm& slot, const fiber::inheritance& given, promise_base& frame,
-                                   outcome_base& result) noexcept {
+  [[gnu::always_inline]] void load(arm& slot, const fiber& parent, promise_base& frame, outcome_base& result) noexcept {
     frame.result = &result;
-    ::new (&slot) arm{given, *this, frame, result};
+    ::new (&slot) arm{parent, *this, frame, result};
   }
 
   /// Runs the arms, of which there is at least one. False if all have ended with a value; otherwise the parent must
@@ -58,7 +68,6 @@ class arm_group final : public operation, pinned {
     work_deque<arm>* const offers = arms.size() > 1 ? offer_later(here, self.level, arms) : nullptr;
     bool may_call = here.has_stack() && here.spend();
     for (arm* running = arms.data();; ++running, may_call = here.is_same_tick()) {
-      running->holds_parent = true;
       here.current = running;
       if (!may_call) [[unlikely]] {
         here.next = running->top;
@@ -80,13 +89,13 @@ class arm_group final : public operation, pinned {
 
   /// Throws the first failure, if there was one.
   void raise_failure() const {
-    if (outcome_base* first = failure_.load(std::memory_order_relaxed)) [[unlikely]] {
-      first->raise();
+    if (const std::uint32_t failed = failed_.load(std::memory_order_relaxed)) [[unlikely]] {
+      first_[failed - 1].result->raise();
     }
   }
 
   void cancel_arms() noexcept;
-  [[nodiscard]] std::span<arm> arms() const noexcept { return {first_, end_}; }
+  [[nodiscard]] std::span<arm> arms() const noexcept { return {first_, size_}; }
   /// Of a detached group.
   [[nodiscard]] std::size_t unfinished() const noexcept { return unfinished_.load(std::memory_order_relaxed); }
   [[nodiscard]] fiber& parent() const noexcept { return waiting_fiber(); }
@@ -113,9 +122,9 @@ class arm_group final : public operation, pinned {
   void judge(arm& ended) noexcept;
 
   arm* first_;
-  arm* end_;
-  std::atomic<std::size_t> unfinished_;
-  std::atomic<outcome_base*> failure_{nullptr};
+  std::uint32_t size_;
+  std::atomic<std::uint32_t> unfinished_;
+  std::atomic<std::uint32_t> failed_{0};  ///< The first arm that failed, counting from one.
   std::atomic<bool> are_arms_cancelled_{false};
   policy policy_;
 };

@@ -24,9 +24,15 @@ extern HEDDLE_FAST_THREAD_LOCAL lock_user* this_lock_user;
 /// 3. Any other thread, once it holds `lock_`, clears `favourite_`, and after a heavy fence waits until that thread is
 ///    not inside. So either it sees the favourite inside, or the favourite sees that it no longer is one.
 /// 4. Leaving is one store: the next holder may destroy the lock at once.
+/// 5. So a thread that stores, finds that it `is_favourite` and loads, is ordered as if by fences against one that
+///    stores, calls `end_favour` and loads.
 class biased_lock : pinned {
  public:
   static constexpr std::uint16_t streak_for_favour = is_model_checked ? 1 : 1024;
+
+  biased_lock() = default;
+  /// For a lock that other threads seldom want: the first favour takes a shorter streak.
+  explicit biased_lock(std::uint16_t first_streak) noexcept : streak_needed_{first_streak} {}
 
   /// What a thread does when it finds the lock taken.
   enum class contention : bool {
@@ -59,6 +65,21 @@ class biased_lock : pinned {
     lock_user* favoured_;
   };
 
+  [[nodiscard]] bool is_favourite(const lock_user* self) const noexcept {
+    light_fence();
+    const bool answer = favours(self);
+    light_fence();
+    return answer;
+  }
+  /// Writes nothing if there is no favourite.
+  void end_favour(const lock_user* self) noexcept {
+    // Whoever holds `lock_` may have cleared the favourite, and not yet fenced.
+    if (favourite_.load(seq_cst) == nobody && !lock_.is_locked()) return;
+    lock(self);
+    favourite_.store(nobody, release);
+    unlock();
+  }
+
   /// A hint, from any thread.
   [[nodiscard]] bool was_last_used_by(const lock_user* user) const noexcept { return last_user_.load(relaxed) == user; }
 
@@ -73,9 +94,7 @@ class biased_lock : pinned {
     // A section can nest in another through an item's constructor, and then takes the long way.
     if (!favours(self) || self->inside.load(relaxed) != nullptr) return false;
     self->inside.store(this, release);
-    light_fence();
-    const bool is_inside = favours(self);
-    light_fence();
+    const bool is_inside = is_favourite(self);
     if (!is_inside) [[unlikely]] {
       self->inside.store(nullptr, release);
     }
@@ -88,6 +107,7 @@ class biased_lock : pinned {
   atomic<std::uintptr_t> favourite_{nobody};
   atomic<lock_user*> last_user_{nullptr};
   std::uint16_t streak_ = 0;
+  std::uint16_t streak_needed_ = streak_for_favour;
   spin_lock lock_;
 };
 

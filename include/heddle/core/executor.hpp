@@ -99,7 +99,7 @@ class executor {
   template <class Fn>
   timer post_after(time_span delay, label name, Fn&& fn, priority level = priority::normal) const {
     if constexpr (detail::check_handler<Fn>()) {
-      const clock::time_point due = delay.after(clock::now());
+      const clock::time_point due = detail::deadline_after(delay);
       return timer{(new detail::delayed<std::decay_t<Fn>>{std::forward<Fn>(fn)})->schedule(*core_, due, name, level)};
     }
     return {};

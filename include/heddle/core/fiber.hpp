@@ -20,38 +20,40 @@ class executor_core;
 class task_context;
 struct promise_base;
 
+// What an arm takes over from its parent. A fork is bound by its stores, and each of these is copied in one.
+struct fiber_origin {
+  executor_core* home = nullptr;  ///< Not counted: an executor does not end before its fibers.
+  label name;
+};
+struct alignas(4) fiber_terms {
+  priority level = priority::normal;
+  std::uint8_t domain = any_domain;  ///< On a pool, the NUMA node whose workers should run it.
+  bool in_cleanup = false;  ///< It or an ancestor is shielded, so its executor takes its work even while stopping.
+  std::uint8_t unused = 0;
+};
+
 /// A chain of coroutine frames that await one another: the unit of scheduling and of cancellation.
 /// It is a `root` or an `arm`. `fiber_state` says who may touch it.
-struct fiber : pinned {
-  fiber() = default;
-
-  /// What an arm takes over from its parent. Read once for all of them.
-  struct inheritance {
-    executor_core* home;
-    label name;
-    task_context* context;
-    priority level;
-    std::uint8_t domain;
-    bool in_cleanup;
-  };
-  [[nodiscard]] inheritance for_arms() const noexcept {
-    return {home, name, context.load(std::memory_order_relaxed), level, domain, in_cleanup};
-  }
-  fiber(const inheritance& given, arm_group& siblings, promise_base& frame) noexcept
-      : home{given.home},
-        name{given.name},
-        top{&frame},
+struct fiber : fiber_origin, fiber_terms, pinned {
+  fiber() noexcept : waiting{nullptr} {}
+  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): each wait sets `waiting`.
+  fiber(const fiber& parent, arm_group& siblings, promise_base& frame) noexcept
+      : fiber_origin{parent},
+        fiber_terms{parent},
+        holds_parent{true},
         group{&siblings},
-        context{given.context},
-        level{given.level},
-        domain{given.domain},
-        in_cleanup{given.in_cleanup} {}
+        context{parent.context.load(std::memory_order_relaxed)},
+        top{&frame} {}
 
   /// Cancellation as the running code sees it. Holder only.
   [[nodiscard]] bool is_cancelled() const noexcept { return state.is_cancel_requested() && !shielded; }
 
-  /// Whether a cancellation should withdraw the operation. Holder only, like the next two.
-  [[nodiscard]] bool heeds_cancel() const noexcept { return std::bit_cast<std::intptr_t>(waiting) > 0 && !shielded; }
+  /// What should withdraw the operation. Holder only, like the next two.
+  [[nodiscard]] fiber_state::heeding heeded() const noexcept {
+    using enum fiber_state::heeding;
+    if (std::bit_cast<std::intptr_t>(waiting) <= 0) return nothing;
+    return shielded ? expiry : both;
+  }
   /// The operation of the latest wait, whether or not it has been asked to withdraw.
   [[nodiscard]] operation* awaited() const noexcept {
     return std::bit_cast<operation*>(std::bit_cast<std::intptr_t>(waiting) & INTPTR_MAX);
@@ -71,23 +73,21 @@ struct fiber : pinned {
   void wake() noexcept;
   /// Any thread, at any time, while the fiber's memory is alive.
   void cancel() noexcept;
+  /// Withdraws the current wait alone. Any thread, while the fiber cannot go on from that wait.
+  void expire_wait() noexcept;
 
-  executor_core* home = nullptr;  ///< Not counted: an executor does not end before its fibers.
-  label name;
-  promise_base* top = nullptr;   ///< The frame to resume.
-  arm_group* group = nullptr;    ///< Null for a root.
-  operation* waiting = nullptr;  ///< What to withdraw if the wait is cancelled.
+  static constexpr std::uint8_t grace = 16;
+
+  bool shielded = false;
+  bool interrupted = false;  ///< The last operation ended by cancellation.
+  std::uint8_t grace_used : 7 = 0;
+  bool holds_parent : 1 = false;  ///< An arm that has been through no queue, and has run without a break if at all.
+  fiber_state state;
+  arm_group* group = nullptr;  ///< Null for a root.
   /// Usually null. `task_context` says who may touch it.
   std::atomic<task_context*> context{nullptr};
-  priority level = priority::normal;
-  std::uint8_t domain = any_domain;  ///< On a pool, the NUMA node whose workers should run it.
-  bool in_cleanup = false;  ///< It or an ancestor is shielded, so its executor takes its work even while stopping.
-  bool shielded = false;
-  bool holds_parent = false;  ///< An arm that has run without a break since its group began.
-  bool interrupted = false;   ///< The last operation ended by cancellation.
-  static constexpr std::uint8_t grace = 16;
-  std::uint8_t grace_used = 0;
-  fiber_state state;
+  promise_base* top = nullptr;  ///< The frame to resume.
+  operation* waiting;           ///< What to withdraw if the wait is cancelled.
 };
 
 }  // namespace heddle::detail

@@ -34,11 +34,15 @@ class fork_site : pinned {
   template <class Item, class ItemAt>
   [[gnu::always_inline]] void offer(work_deque<Item>& deque, std::size_t count, ItemAt item_at) noexcept {
     deque.push(count, item_at);
-    if (resting_workers_.load(std::memory_order_relaxed) != 0) [[unlikely]] {
+    if (is_anyone_resting()) [[unlikely]] {
       deque.publish();
       call_for_help();
     }
   }
+
+  [[nodiscard]] bool is_anyone_resting() const noexcept { return resting_workers_.load() != 0; }
+  /// Sees to it that another worker, if one is idle, looks for the work that has been published here.
+  virtual void summon_help() noexcept = 0;
 
   /// Waits for memory if it must.
   static void make_room(work_deque<arm>& deque, std::size_t count) noexcept;

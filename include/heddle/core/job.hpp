@@ -40,6 +40,7 @@ struct job_request {
   label name;
   priority level;
   admission terms;
+  bool is_one_word;  ///< The callable fits a pointer's place, and may be copied as bytes.
   std::uint8_t domain = any_domain;
   bool starts_task = false;
   std::int64_t due = 0;  ///< When the job should have been queued, in clock ticks; zero for now.
@@ -74,7 +75,14 @@ struct job_type {
   }
 
   static job_request request(Fn& fn, label name, priority level, admission terms) noexcept {
-    return {&run, &move_to, std::addressof(fn), size, name, level, terms};
+    return {&run,
+            &move_to,
+            std::addressof(fn),
+            size,
+            name,
+            level,
+            terms,
+            size == sizeof(void*) && std::is_trivially_copyable_v<Fn>};
   }
 };
 

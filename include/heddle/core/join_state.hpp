@@ -48,7 +48,7 @@ class join_state {
 
   /// False if the root has ended (rule 3). No observer may be set.
   [[nodiscard]] bool abandon() noexcept { return !has_ended() && replace(running, abandoned); }
-  /// `abandon`, on the only thread that can call `end`.
+  /// `abandon`, while no other thread can call `end`.
   [[nodiscard]] bool abandon_at_home() noexcept {
     return word_.load(acquire) == running && (word_.store(abandoned, relaxed), true);
   }

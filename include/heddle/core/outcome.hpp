@@ -37,7 +37,9 @@ template <class T>
 class outcome : public outcome_base {
  public:
   outcome() noexcept {}  // NOLINT(modernize-use-equals-default): the union forbids it.
-  ~outcome() { reset(); }
+  ~outcome() {
+    if (has_value()) slot_.~slot();
+  }
 
   template <class... Args>
   void set(Args&&... args) {

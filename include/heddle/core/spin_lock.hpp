@@ -20,6 +20,8 @@ class spin_lock : detail::pinned {
   }
   [[nodiscard]] bool try_lock() noexcept { return !locked_.exchange(true, detail::acquire); }
   void unlock() noexcept { locked_.store(false, detail::release); }
+  /// If false, the caller sees all that the last holder did.
+  [[nodiscard]] bool is_locked() const noexcept { return locked_.load(detail::acquire); }
 
   /// `std::lock_guard`, without the cost of including <mutex>.
   class [[nodiscard]] guard : pinned {

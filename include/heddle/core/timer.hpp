@@ -44,8 +44,8 @@ class delayed_call : public timer_entry, public block_allocated_object, pinned {
   [[nodiscard]] bool leaves_with(const executor_core& stopping) noexcept final;
   void discard() noexcept final;
 
+  // With a callable of one word, all this fits a cache line.
   executor_core* home_ = nullptr;
-  timer_service* timers_ = nullptr;
   label name_;
   std::atomic<std::uint32_t> state_{one_reference};
   priority level_ = priority::normal;

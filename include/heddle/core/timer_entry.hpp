@@ -54,6 +54,9 @@ class timer_service {
   virtual void insert(timer_entry& entry) noexcept = 0;
 };
 
+/// A time at least `delay` from now, and a few microseconds more at most. It is cheaper than reading the clock.
+clock::time_point deadline_after(time_span delay) noexcept;
+
 /// The timers of the executor that the caller runs on. Throws if their thread cannot be started.
 timer_service& current_timers();
 

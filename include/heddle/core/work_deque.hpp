@@ -18,8 +18,7 @@ namespace heddle::detail {
 /// 3. `pop` lowers `bottom_` and then reads `top_`; a thief reads them the other way round. All four are sequentially
 ///    consistent, so they cannot both take an item, except the last, for which they race on `top_`.
 ///    While nobody steals, `solitude` stands in for the ordering of `pop`'s store.
-/// 4. Stealing several items at once would break rule 3, so it is only for a deque that is never popped.
-/// 5. An outgrown ring is kept until the deque dies, since a thief may still be reading it.
+/// 4. An outgrown ring is kept until the deque dies, since a thief may still be reading it.
 template <class Item>
 class work_deque : pinned {
   struct always {
@@ -49,16 +48,15 @@ class work_deque : pinned {
     room_until_ = top + static_cast<index>(mask_ + 1);
   }
 
-  /// Pushes `item_at(0)` to `item_at(count - 1)`, for which there is room. An owner that goes on to look for sleeping
-  /// thieves needs `Order` to be `seq_cst`.
-  template <auto Order = release, class ItemAt>
+  /// Pushes `item_at(0)` to `item_at(count - 1)`, for which there is room.
+  template <class ItemAt>
   void push(std::size_t count, ItemAt item_at) noexcept {
     const index bottom = bottom_.load(relaxed);
     for (std::size_t i = 0; i < count; ++i) slot(bottom + static_cast<index>(i)).store(item_at(i), relaxed);
-    bottom_.store(bottom + static_cast<index>(count), Order);
+    bottom_.store(bottom + static_cast<index>(count), release);
   }
 
-  /// Orders the pushes so far as `push<seq_cst>` would have.
+  /// For an owner that goes on to look for sleeping thieves: makes the pushes so far sequentially consistent.
   void publish() noexcept { bottom_.store(bottom_.load(relaxed), seq_cst); }
 
   /// Takes back the newest item. False if there is none.
@@ -74,29 +72,18 @@ class work_deque : pinned {
     return take_back() ? slot(last).load(relaxed) : nullptr;
   }
 
-  /// Takes the oldest half, but at most `most` (rule 4), into `taken`. Returns how many: zero only if it was empty.
-  /// It takes nothing that was pushed after `is_wanted` became false.
+  /// The oldest item, or null if there is none. It takes nothing that was pushed after `is_wanted` became false.
   template <class Condition = always>
-  std::size_t steal(Item** taken, std::size_t most, Condition is_wanted = {}) noexcept {
+  Item* steal(Condition is_wanted = {}) noexcept {
     for (index top = top_.load(seq_cst);;) {
       if (!solitude_.is_shared()) [[unlikely]] {
-        if (bottom_.load(relaxed) <= top) return 0;
+        if (bottom_.load(relaxed) <= top) return nullptr;
         solitude_.end();
       }
-      const index size = bottom_.load(seq_cst) - top;
-      if (size <= 0 || !is_wanted()) return 0;
-      const auto half = static_cast<std::size_t>((size + 1) / 2);
-      const std::size_t count = half < most ? half : most;
-      ring& source = *ring_.load(acquire);
-      for (std::size_t i = 0; i < count; ++i) taken[i] = source.at(top + static_cast<index>(i)).load(relaxed);
-      if (top_.compare_exchange_strong(top, top + static_cast<index>(count), seq_cst, seq_cst)) return count;
+      if (bottom_.load(seq_cst) <= top || !is_wanted()) return nullptr;
+      Item* const oldest = ring_.load(acquire)->at(top).load(relaxed);
+      if (top_.compare_exchange_strong(top, top + 1, seq_cst, seq_cst)) return oldest;
     }
-  }
-
-  /// The oldest item, or null.
-  Item* steal() noexcept {
-    Item* taken = nullptr;
-    return steal(&taken, 1) != 0 ? taken : nullptr;
   }
 
   [[nodiscard]] bool empty() const noexcept { return top_.load(seq_cst) >= bottom_.load(seq_cst); }

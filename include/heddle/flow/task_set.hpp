@@ -42,7 +42,7 @@ class [[nodiscard("the tasks do not run until this is awaited")]] task_tuple {
   class run : public task_awaiter<run> {
    public:
     [[gnu::always_inline]] run(fiber& self, const frame_list& frames) noexcept : group_{self, arms_, Results::policy} {
-      load(self.for_arms(), frames, std::index_sequence_for<Ts...>{});
+      load(self, frames, std::index_sequence_for<Ts...>{});
     }
 
     [[gnu::always_inline]] bool suspend(promise_base& frame) noexcept {
@@ -61,9 +61,9 @@ class [[nodiscard("the tasks do not run until this is awaited")]] task_tuple {
 
    private:
     template <std::size_t... Index>
-    [[gnu::always_inline]] void load(const fiber::inheritance& given, const frame_list& frames,
+    [[gnu::always_inline]] void load(const fiber& parent, const frame_list& frames,
                                      std::index_sequence<Index...> /*arms*/) noexcept {
-      (group_.load(arms_[Index], given, *frames[Index], std::get<Index>(results_)), ...);
+      (group_.load(arms_[Index], parent, *frames[Index], std::get<Index>(results_)), ...);
     }
 
     union {                      // Left raw until it is loaded.
@@ -127,6 +127,7 @@ class [[nodiscard("the tasks do not run until this is awaited")]] task_vector {
   using heddle_awaitable = void;
 
   explicit task_vector(std::vector<task<T>> tasks) : tasks_{std::move(tasks)} {
+    if (tasks_.size() > arm_group::most_arms) throw_misuse("at most 4,294,967,295 tasks can run side by side");
     for (const task<T>& each : tasks_) each.require_frame();
   }
 
@@ -137,9 +138,9 @@ class [[nodiscard("the tasks do not run until this is awaited")]] task_vector {
     // With no tasks there is nothing to fork, but the await still counts against the time slice.
     bool suspend(promise_base& frame) {
       throw_if_cancelled();
-      const fiber::inheritance given = this_runner->current->for_arms();
+      const fiber& parent = *this_runner->current;
       for (std::size_t i = 0; i < tasks_.size(); ++i) {
-        group_.load(arms_.items()[i], given, tasks_[i].release(), results_.items()[i]);
+        group_.load(arms_.items()[i], parent, tasks_[i].release(), results_.items()[i]);
       }
       if (!tasks_.empty()) return group_.fork<Results::policy>(frame, arms_.items());
       this_runner->next = &frame;

@@ -32,7 +32,7 @@ class timed_arm : timer_entry, pinned {
   timer_service* timers_ = nullptr;
 };
 
-inline clock::time_point deadline_of(time_span limit) noexcept { return limit.after(clock::now()); }
+inline clock::time_point deadline_of(time_span limit) noexcept { return deadline_after(limit); }
 inline clock::time_point deadline_of(clock::time_point deadline) noexcept { return deadline; }
 
 template <class T, class Limit>
@@ -48,7 +48,7 @@ class [[nodiscard("the work does not run until this is awaited")]] time_limited 
 
     bool suspend(promise_base& frame) {
       timer_service& timers = current_timers();
-      group_.load(*arms_, this_runner->current->for_arms(), source_.body_.release(), result_);
+      group_.load(*arms_, *this_runner->current, source_.body_.release(), result_);
       return fork(frame, timers, deadline_of(source_.limit_));
     }
 
@@ -69,20 +69,97 @@ class [[nodiscard("the work does not run until this is awaited")]] time_limited 
   task<T> body_;
 };
 
+/// The timer of one wait. An operation needs no fiber of its own for that, and no timer if it ends at once.
+class wait_timer : timer_entry, pinned {
+ protected:
+  wait_timer() = default;
+  ~wait_timer() = default;
+
+  void arm(clock::time_point deadline) noexcept {
+    is_armed_ = true;
+    timers_.arm(*this, deadline);
+  }
+  /// False if the timer has expired. Throws `timed_out` if that withdrew the operation.
+  bool disarm() { return !is_armed_ || timers_.disarm(*this) || (note_expiry(), false); }
+  void throw_unless_cancelled() const;
+
+ private:
+  void expire() noexcept final { task_.expire_wait(); }
+  void note_expiry();
+
+  fiber& task_ = *this_runner->current;
+  timer_service& timers_ = current_timers();
+  bool is_armed_ = false;
+};
+
+/// `Held` is the operation's type, or a reference to it.
+template <class Held, class Limit>
+class [[nodiscard("the operation does not start until this is awaited")]] timed_operation {
+  using operation_type = std::remove_reference_t<Held>;
+
+ public:
+  using heddle_awaitable = void;
+
+  timed_operation(Limit limit, Held&& awaited) : limit_{limit}, awaited_{std::forward<Held>(awaited)} {}
+
+  class run : wait_timer {
+   public:
+    explicit run(timed_operation& source)
+        : limit_{source.limit_}, inner_{awaiter_for<operation_type>::get(source.awaited_)} {}
+
+    bool await_ready() noexcept {
+      if (inner_.await_ready()) return true;
+      if (this_runner->pending == step::wait) arm(deadline_of(limit_));
+      return false;
+    }
+    template <class Promise>
+    void await_suspend(std::coroutine_handle<Promise> frame) noexcept {
+      inner_.await_suspend(frame);
+    }
+    await_result<operation_type&> await_resume() {
+      if (disarm()) return inner_.await_resume();
+      try {
+        return inner_.await_resume();
+      } catch (const cancelled&) {  // The operation's own, which tells how far it got.
+        throw_unless_cancelled();
+        throw;
+      }
+    }
+
+   private:
+    Limit limit_;
+    decltype(awaiter_for<operation_type>::get(std::declval<operation_type&>())) inner_;
+  };
+
+  run awaiter() { return run{*this}; }
+
+ private:
+  Limit limit_;
+  Held awaited_;
+};
+
+template <class Limit, class Work>
+auto with_limit(Limit limit, Work&& work) {
+  if constexpr (is_operation<std::remove_reference_t<Work>>) {
+    return timed_operation<Work, Limit>{limit, std::forward<Work>(work)};
+  } else {
+    return time_limited<work_result<Work>, Limit>{limit, as_task(std::forward<Work>(work))};
+  }
+}
+
 }  // namespace detail
 
 /// Runs `work`, and cancels it once `limit` has passed since the await began. It then waits for the work to end: a
 /// result made late is still returned, and so is an error. Otherwise it throws `timed_out`.
 template <class Work>
 auto with_timeout(time_span limit, Work&& work) {
-  return detail::time_limited<detail::work_result<Work>, time_span>{limit, detail::as_task(std::forward<Work>(work))};
+  return detail::with_limit(limit, std::forward<Work>(work));
 }
 
 /// The same, with a point in time for the limit.
 template <class Work>
 auto with_deadline(clock::time_point deadline, Work&& work) {
-  return detail::time_limited<detail::work_result<Work>, clock::time_point>{deadline,
-                                                                            detail::as_task(std::forward<Work>(work))};
+  return detail::with_limit(deadline, std::forward<Work>(work));
 }
 
 }  // namespace heddle

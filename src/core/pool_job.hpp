@@ -1,0 +1,59 @@
+#pragma once
+
+#include <array>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+
+#include "core/job_queue.hpp"
+#include "core/open_queue.hpp"
+
+namespace heddle::detail {
+
+/// A job that can be copied from queue to queue. Its payload is a word; any other callable lies in a block of its own.
+struct pool_job {
+  /// Throws `std::bad_alloc`, and then the callable stays where it was. The job is yet to be stamped.
+  static pool_job from(const job_request& request) {
+    pool_job made{{request.run, request.name, 0}, nullptr};
+    void* payload = static_cast<void*>(&made.word);
+    if (!request.is_one_word) {
+      auto* const box = ::new (allocate(sizeof(job_function) + request.size)) job_function{request.run};
+      made.header.run = run_boxed;
+      made.word = std::bit_cast<void*>(box);
+      payload = std::bit_cast<void*>(box + 1);
+    }
+    request.move_to(payload, request.source);
+    return made;
+  }
+
+  job header;
+  void* word;
+
+ private:
+  static std::size_t run_boxed(void* payload) noexcept {
+    auto* const box = *static_cast<job_function**>(payload);
+    deallocate(std::bit_cast<void*>(box), sizeof(job_function) + (*box)(std::bit_cast<void*>(box + 1)));
+    return sizeof(void*);
+  }
+};
+
+/// Jobs by priority, with one writer at a time.
+struct pool_queues {
+  open_queue<pool_job>& operator[](std::size_t level) noexcept { return by_level[level]; }
+  const open_queue<pool_job>& operator[](std::size_t level) const noexcept { return by_level[level]; }
+
+  /// A bit for each level that has jobs.
+  [[nodiscard]] unsigned occupied() const noexcept {
+    unsigned levels = 0;
+    for (std::size_t level = 0; level < priority_count; ++level) levels |= by_level[level].empty() ? 0 : 1U << level;
+    return levels;
+  }
+
+  void shrink() noexcept {
+    for (open_queue<pool_job>& queue : by_level) queue.shrink();
+  }
+
+  std::array<open_queue<pool_job>, priority_count> by_level;
+};
+
+}  // namespace heddle::detail
