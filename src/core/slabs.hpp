@@ -7,15 +7,7 @@
 // The shared store behind the threads' bins.
 namespace heddle::detail {
 
-inline constexpr std::size_t large_block_step = 512;
-inline constexpr std::size_t large_block_limit = 16384 + 1024;
-inline constexpr std::size_t small_bin_count = small_block_limit / block_alignment;
 inline constexpr std::size_t bin_count = small_bin_count + ((large_block_limit - small_block_limit) / large_block_step);
-
-constexpr std::size_t bin_index(std::size_t size) noexcept {
-  return size <= small_block_limit ? small_bin_index(size)
-                                   : small_bin_count + ((size - small_block_limit - 1) / large_block_step);
-}
 
 constexpr std::size_t block_size(std::size_t bin) noexcept {
   return bin < small_bin_count ? (bin + 1) * block_alignment

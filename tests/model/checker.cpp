@@ -21,7 +21,7 @@ struct suite : rl::test_suite<suite, scenario::most_threads> {
 testing::AssertionResult explore(scenario_factory make, const weakening* fault) {
   make_scenario = make;
   active_weakening = fault;
-  for (const auto search : {rl::sched_bound, rl::sched_random}) {
+  for (const auto search : {rl::sched_random, rl::sched_bound}) {  // The first is quicker to find a planted fault.
     rl::ostringstream report;  // Relacy's own kind, since it tracks `new` while it runs.
     std::ostream progress{nullptr};
     rl::test_params params;

@@ -11,6 +11,9 @@ namespace heddle::detail {
 
 inline constexpr std::size_t block_alignment = 16;
 inline constexpr std::size_t small_block_limit = 1024;
+inline constexpr std::size_t large_block_step = 512;
+inline constexpr std::size_t large_block_limit = 16384 + 1024;
+inline constexpr std::size_t small_bin_count = small_block_limit / block_alignment;
 
 struct free_block {
   free_block* next;
@@ -38,11 +41,14 @@ extern HEDDLE_FAST_THREAD_LOCAL block_bin* these_bins;
 void* allocate_uncached(std::size_t size);
 void deallocate_uncached(void* block, std::size_t size) noexcept;
 
-constexpr std::size_t small_bin_index(std::size_t size) noexcept { return (size - 1) / block_alignment; }
+constexpr std::size_t bin_index(std::size_t size) noexcept {
+  return size <= small_block_limit ? (size - 1) / block_alignment
+                                   : small_bin_count + ((size - small_block_limit - 1) / large_block_step);
+}
 
 inline void* allocate(std::size_t size) {
-  if (size <= small_block_limit) [[likely]] {
-    block_bin& bin = these_bins[small_bin_index(size)];
+  if (size <= large_block_limit) [[likely]] {
+    block_bin& bin = these_bins[bin_index(size)];
     if (bin.head != nullptr) [[likely]] {
       return bin.pop();
     }
@@ -52,8 +58,8 @@ inline void* allocate(std::size_t size) {
 
 /// `size` is what was given to `allocate`.
 inline void deallocate(void* block, std::size_t size) noexcept {
-  if (size <= small_block_limit) [[likely]] {
-    block_bin& bin = these_bins[small_bin_index(size)];
+  if (size <= large_block_limit) [[likely]] {
+    block_bin& bin = these_bins[bin_index(size)];
     if (bin.room != 0) [[likely]] {
       bin.push(block);
       return;

@@ -64,27 +64,29 @@ class arm_group final : public operation, pinned {
     runner& here = *this_runner;
     fiber& self = *here.current;
     self.top = &frame;
-    self.waiting = this;
     work_deque<arm>* const offers = arms.size() > 1 ? offer_later(here, self.level, arms) : nullptr;
     bool may_call = here.has_stack() && here.spend();
     for (arm* running = arms.data();; ++running, may_call = here.is_same_tick()) {
       here.current = running;
       if (!may_call) [[unlikely]] {
         here.next = running->top;
-        return true;
+        break;
       }
       running->top->handle().resume();
       if (Policy == policy::any || !running->result->has_value()) [[unlikely]] {
-        return true;
+        break;
       }
-      if (running == &arms.back()) break;
+      if (running == &arms.back()) {
+        here.current = &self;
+        return false;
+      }
       // If the next arm was stolen the deque is empty, and the worker finds the same.
       if (offers != nullptr && !offers->take_back()) [[unlikely]] {
-        return true;
+        break;
       }
     }
-    here.current = &self;
-    return false;
+    self.waiting = this;
+    return true;
   }
 
   /// Throws the first failure, if there was one.

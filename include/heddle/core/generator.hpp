@@ -61,10 +61,12 @@ class [[nodiscard("a generator does nothing until next() is awaited")]] generato
 
       // A frame that did not yield has destroyed itself.
       std::optional<T> await_resume() {
-        std::optional<T> value = step_.take();
+        std::optional<T>& yielded = step_.value();
         source_.is_unfinished_ = false;
-        if (value) source_.frame_ = frame_;
-        return value;
+        if (!yielded) return std::nullopt;
+        source_.frame_ = frame_;
+        // Copied whole, the optional would be loaded wider than it was just stored, which stalls.
+        return std::optional<T>{std::in_place, std::move(*yielded)};
       }
 
      private:

@@ -64,12 +64,15 @@ class outcome : public outcome_base {
     state = ending::none;
   }
 
-  T take() {
+  /// Throws unless there is one.
+  T& value() {
     if (!has_value()) [[unlikely]] {
       raise();
     }
-    return std::forward<T>(slot_.value);
+    if (error) __builtin_unreachable();  // Spares the destructor its look.
+    return slot_.value;
   }
+  T take() { return std::forward<T>(value()); }
 
  private:
   struct slot {  // Lets T be a reference.
