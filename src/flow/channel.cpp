@@ -36,15 +36,17 @@ channel_state::exclusive::~exclusive() {
 }
 
 bool channel_state::pause_in_stream(channel_side side) noexcept {
-  constexpr std::uint32_t shortest_run = 32;
+  // Items that pass earn pauses, which can be saved up to outlast an interrupt or a waking at the other end.
+  constexpr std::uint32_t items_per_pause = 32;
+  constexpr std::uint32_t most_saved = 64 * items_per_pause;
   const bool is_sending = side == channel_side::sending;
   const auto passed = static_cast<std::uint32_t>(is_sending ? ring_.pushed() : ring_.popped());
-  std::atomic<std::uint32_t>& paused_at = paused_at_[index_of(side)];
-  const bool is_streaming = passed - paused_at.load(std::memory_order_relaxed) >= shortest_run;
-  paused_at.store(passed, std::memory_order_relaxed);
-  if (!is_streaming || (is_sending ? waiters_.was_last_used_here() : send_lock_.was_last_used_by(this_lock_user))) {
-    return false;
-  }
+  std::atomic<std::uint32_t>& spent = spent_on_pauses_[index_of(side)];
+  const std::uint32_t saved = std::min(passed - spent.load(std::memory_order_relaxed), most_saved);
+  const bool is_other_end_here =
+      is_sending ? waiters_.was_last_used_here() : send_lock_.was_last_used_by(this_lock_user);
+  if (saved < items_per_pause || is_other_end_here) return false;
+  spent.store(passed - saved + items_per_pause, std::memory_order_relaxed);
   stand_back();
   return true;
 }

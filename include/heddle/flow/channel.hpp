@@ -23,8 +23,10 @@ class [[nodiscard("nothing is sent until this is awaited")]] send_operation fina
 
   [[gnu::always_inline]] bool try_now() noexcept { return is_done = channel_.send_quickly(value_.get()); }
   bool start(bool may_wait = true) {
-    return try_now() || (may_wait && channel_.pause_in_stream(side) && try_now()) ||
-           channel_.send(*this, std::addressof(value_.get()), may_wait);
+    do {
+      if (try_now()) return true;
+    } while (may_wait && channel_.pause_in_stream(side));
+    return channel_.send(*this, std::addressof(value_.get()), may_wait);
   }
   [[nodiscard("false means that the channel is closed")]] bool result() const noexcept { return is_done; }
 
@@ -46,8 +48,10 @@ class [[nodiscard("nothing is received until this is awaited")]] receive_operati
     return is_done = channel_.receive_quickly(std::addressof(received_));
   }
   bool start(bool may_wait = true) noexcept {
-    return try_now() || (may_wait && channel_.pause_in_stream(side) && try_now()) ||
-           channel_.receive(*this, std::addressof(received_), may_wait);
+    do {
+      if (try_now()) return true;
+    } while (may_wait && channel_.pause_in_stream(side));
+    return channel_.receive(*this, std::addressof(received_), may_wait);
   }
 
   std::optional<T> result() {

@@ -114,7 +114,7 @@ class channel_state : pinned {
   item_ring ring_;
 
   alignas(64) biased_lock send_lock_;
-  std::array<std::atomic<std::uint32_t>, 2> paused_at_{};  ///< By side: how many items had passed at its last pause.
+  std::array<std::atomic<std::uint32_t>, 2> spent_on_pauses_{};  ///< By side: how many of the items that have passed.
   std::size_t capacity_;
   std::array<std::atomic<std::size_t>, 2> ends_{1, 1};
   bool is_closed_ = false;
