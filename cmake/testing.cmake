@@ -3,6 +3,7 @@ include(GoogleTest)
 
 set(heddle_backends io_uring epoll)
 set(heddle_test_timeout 120)
+set(HEDDLE_TEST_ON_BOTH_BACKENDS ".*" CACHE STRING "Which test binaries run on epoll as well as on io_uring")
 
 add_library(heddle-test-support INTERFACE)
 target_include_directories(heddle-test-support INTERFACE "${PROJECT_SOURCE_DIR}/src" "${PROJECT_SOURCE_DIR}/tests")
@@ -17,11 +18,15 @@ target_precompile_headers(heddle-test-headers PRIVATE <gmock/gmock.h> <gtest/gte
                           <random> <thread>)
 set_target_properties(heddle-test-headers PROPERTIES UNITY_BUILD OFF)
 
-# heddle_add_tests(TARGET SOURCE...) makes a GoogleTest binary, each of whose tests runs once on each back end.
+# heddle_add_tests(TARGET SOURCE...) makes a GoogleTest binary, each of whose tests runs once on each back end, or only
+# on the first if its name does not match HEDDLE_TEST_ON_BOTH_BACKENDS.
 function(heddle_add_tests target)
   add_executable(${target} ${ARGN})
   target_link_libraries(${target} PRIVATE heddle-test-support)
   target_precompile_headers(${target} REUSE_FROM heddle-test-headers)
+  if(NOT target MATCHES "${HEDDLE_TEST_ON_BOTH_BACKENDS}")
+    list(GET heddle_backends 0 heddle_backends)
+  endif()
   foreach(backend IN LISTS heddle_backends)
     gtest_discover_tests(
       ${target}

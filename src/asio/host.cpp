@@ -39,9 +39,9 @@ asio_engine& asio_host::borrowed_engine(const asio_flavour& flavour) {
   return *of(service_loop().core(), flavour).engine_;
 }
 
-void asio_host::retain_shared() noexcept { core_.retain(); }
+void asio_host::retain_shared() noexcept { core_.retain_shared(1); }
 
-void asio_host::drop_shared() noexcept { core_.drop(); }
+void asio_host::drop_shared() noexcept { core_.drop_shared(1); }
 
 bool asio_host::is_core_stopping() const noexcept { return core_.is_stopping(); }
 

@@ -79,7 +79,8 @@ class table {
   }
 
   static table& here() {
-    auto& real = process_wide<table>();
+    // Making one has effects, so two threads must not race to. A user's thread is always the first here.
+    static auto& real = process_wide<table>();
     if (!is_simulated()) return real;
     auto& own = this_simulation->delays;
     if (!own) own = std::make_shared<table>(real, this_simulation->has_delays);

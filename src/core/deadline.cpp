@@ -8,7 +8,8 @@
 namespace heddle::detail {
 
 // Reading the clock waits for all earlier instructions, and reading x86's cycle counter does not. That counter runs at
-// well over 1 GHz, so few cycles prove that a reading is fresh. Every deadline gets the slack, which keeps their order.
+// well over 1 GHz, so few cycles prove that a reading is fresh. Fresh or not, a reading gets the slack,
+// so that one thread's deadlines keep their order.
 clock::time_point deadline_after(time_span delay) noexcept {
 #ifdef __x86_64__
   constexpr std::uint64_t fresh_cycles = 4096;

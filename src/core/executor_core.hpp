@@ -50,7 +50,7 @@ class executor_core : public list_link, pinned {
   static std::vector<executor> all();
 
   [[nodiscard]] const std::string& name() const noexcept { return name_; }
-  [[nodiscard]] bool is_current() const noexcept { return this_runner != nullptr && this_runner->serving == this; }
+  [[nodiscard]] bool is_current() const noexcept { return is_served_here(*this); }
   /// Whether nothing can run here while the calling thread blocks.
   [[nodiscard]] bool is_only_thread() const noexcept { return is_current() && thread_limit() == 1; }
   [[nodiscard]] bool is_stopping() const noexcept { return (obstacles_.load() & stopping) != 0; }

@@ -24,15 +24,13 @@ class post_log {
     return reuse_stamp();
   }
 
-  // The steps of `note`, for a caller that must make no call.
-  [[nodiscard]] bool is_stamp_fresh() const noexcept { return reuses_left_ > 0 && tick_ == ticker::now(); }
-  std::int64_t reuse_stamp() noexcept {
-    --reuses_left_;
-    return stamp_;
-  }
-  static void count(row& counts, bool starts_task) noexcept {
-    counts.posted.add();
-    if (starts_task) counts.tasks_created.add();
+  /// The usual case of `note`, with no call in it. False, and nothing is done, in any other.
+  [[gnu::always_inline]] bool try_note(label name, bool starts_task, std::int64_t& stamp) noexcept {
+    row* const counts = rows_.find_cached(name);
+    if (counts == nullptr || !is_stamp_fresh()) return false;
+    count(*counts, starts_task);
+    stamp = reuse_stamp();
+    return true;
   }
 
   /// The next post reads the clock. Call before a pause of unknown length.
@@ -62,6 +60,15 @@ class post_log {
  private:
   static constexpr std::int64_t even(std::int64_t time) noexcept { return time - (time % 2); }
 
+  static void count(row& counts, bool starts_task) noexcept {
+    counts.posted.add();
+    if (starts_task) counts.tasks_created.add();
+  }
+  [[nodiscard]] bool is_stamp_fresh() const noexcept { return reuses_left_ > 0 && tick_ == ticker::now(); }
+  std::int64_t reuse_stamp() noexcept {
+    --reuses_left_;
+    return stamp_;
+  }
   void read_clock() noexcept;
 
   std::int64_t stamp_ = 0;

@@ -16,9 +16,8 @@ namespace heddle::detail {
 /// 3. An untimed run that outlasts a tick is timed after all, from the last reading of the clock.
 /// 4. A slow run, or more time between two readings than the samples explain, suspends the sampling of the labels
 ///    involved, for long enough to see whether it recurs.
-/// 5. If it `shares_readings`, a run of a label whose runs are not tiny starts at the reading that ended the one
-/// before.
-///    The thread must then follow any other work between two runs with a reading, or with `note_other_work`.
+/// 5. If it `shares_readings`, a run that is not usually tiny starts at the reading that ended the one before. The
+///    thread must then follow any other work between two runs with a reading, or with `note_other_work`.
 class recorder : pinned {
  public:
   explicit recorder(bool shares_readings = false) : shares_readings_{shares_readings} {}

@@ -8,10 +8,10 @@
 
 namespace heddle {
 
-bool sleep_operation::start() { return start_at(clock::now()); }
+bool sleep_operation::start() { return begin(deadline() <= clock::now()); }
 
-bool sleep_operation::start_at(clock::time_point now) {
-  if (deadline() <= now) {
+bool sleep_operation::begin(bool is_due) {
+  if (is_due) {
     complete();
   } else {
     waiting_fiber().home->timers().arm(*this, deadline());
@@ -28,9 +28,8 @@ void sleep_operation::expire() noexcept {
 }
 
 bool delay_operation::start() {
-  const clock::time_point now = clock::now();
-  set_deadline(delay_.after(now));
-  return start_at(now);
+  set_deadline(detail::deadline_after(delay_));
+  return begin(delay_.get() <= clock::duration::zero());
 }
 
 interval::interval(time_span period)

@@ -15,7 +15,7 @@ namespace detail {
 namespace {
 
 constexpr std::int32_t awaits_between_readings = 512;
-constexpr std::size_t reference_reserve = std::size_t{1} << 44U;  // Room for a million threads.
+constexpr std::size_t reference_reserve = std::size_t{1} << 32U;  // See `runner::own_references`.
 constexpr unsigned deepest_dispatch = 64;
 constexpr std::uintptr_t stack_for_nested_tasks = 16 * 1024;
 
@@ -66,7 +66,7 @@ worker::attachment::~attachment() {
   leaving.stats_.detach_thread();
   this_runner = nullptr;
   // Never the last: the thread has one.
-  leaving.core_.drop_shared(reference_reserve - std::exchange(leaving.own_references, 0));
+  leaving.core_.drop_shared(reference_reserve - static_cast<std::size_t>(std::exchange(leaving.own_references, 0)));
 }
 
 bool worker::run_nested(label name, void (*call)(void*), void* argument) noexcept {
@@ -309,7 +309,8 @@ void report_error(std::exception_ptr error) noexcept {
 
 bool is_cancelled() noexcept {
   detail::fiber* const self = detail::acting_fiber();
-  return self != nullptr && detail::learn_of_cancellation(*self, std::numeric_limits<std::size_t>::max());
+  if (self == nullptr) return false;
+  return self->state.has_expired() || detail::learn_of_cancellation(*self, std::numeric_limits<std::size_t>::max());
 }
 
 }  // namespace heddle

@@ -92,16 +92,14 @@ class worker : public runner {
   /// The usual case of `reserve`, with no call in it. Null, and nothing is done, in any other.
   [[gnu::always_inline]] void* try_reserve(job_function function, std::size_t size, label name, priority level,
                                            bool starts_task = false) noexcept {
-    post_log& posts = stats_.posts();
     job_writer& writer = own_queues_.normal().writer;
-    row* const counts = posts.rows().find_cached(name);
-    if (level != priority::normal || counts == nullptr || !posts.is_stamp_fresh() || !writer.has_room(size))
+    std::int64_t stamp = 0;
+    if (level != priority::normal || !writer.has_room(size) || !stats_.posts().try_note(name, starts_task, stamp))
         [[unlikely]] {
       return nullptr;
     }
-    post_log::count(*counts, starts_task);
     own_queues_.occupied |= local_queues::normal_bit;
-    return (::new (writer.claim(size)) job{function, name, posts.reuse_stamp()})->payload();
+    return (::new (writer.claim(size)) job{function, name, stamp})->payload();
   }
 
   /// On a pool: queues a job that has been counted, and for which there is room.
@@ -150,14 +148,12 @@ class worker : public runner {
  private:
   [[gnu::always_inline]] bool try_queue_on_pool(fiber& held, job_function function, bool starts_task) noexcept {
     constexpr std::size_t normal = index_of(priority::normal);
-    post_log& posts = stats_.posts();
-    row* const counts = posts.rows().find_cached(held.name);
-    if (held.level != priority::normal || held.domain != any_domain || counts == nullptr || !posts.is_stamp_fresh() ||
-        !(*parts_.pool_jobs)[normal].has_room(1)) [[unlikely]] {
+    std::int64_t stamp = 0;
+    if (held.level != priority::normal || held.domain != any_domain || !(*parts_.pool_jobs)[normal].has_room(1) ||
+        !stats_.posts().try_note(held.name, starts_task, stamp)) [[unlikely]] {
       return false;
     }
-    post_log::count(*counts, starts_task);
-    push_pool_job({{function, held.name, posts.reuse_stamp()}, &held}, normal);
+    push_pool_job({{function, held.name, stamp}, &held}, normal);
     return true;
   }
 

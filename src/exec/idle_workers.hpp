@@ -8,12 +8,13 @@ namespace heddle::detail {
 
 /// Counts the workers of one domain that are searching for work or asleep, and decides who wakes whom.
 ///
-/// 1. Whoever queues a job then calls `summon`. If a worker is searching, nobody is woken.
+/// 1. Whoever queues a job then calls `summon`, unless no worker rests; `open_queue` says how one that is about to
+///    still sees the job. If a worker is searching, nobody is woken.
 /// 2. So a searcher answers for every job queued while it searched. Before it sleeps it calls `begin_sleep` and then
 ///    looks at every queue once more. If instead it finds a job, and was the last searcher, it looks at every queue
 ///    once more and calls `summon` for what is left.
-/// 3. Queueing, those looks and everything here are sequentially consistent: either the look sees the job, or `summon`
-///    sees that nobody is searching.
+/// 3. Publishing a job, those looks and everything here are sequentially consistent: either the look sees the job, or
+///    `summon` sees that nobody is searching.
 /// 4. `summon` turns a sleeper into a searcher and leaves a token, which any sleeper may take. A sleeper that wants to
 ///    get up by itself must `cancel_sleep`; if that fails, a token is on its way and it must take one.
 class idle_workers {

@@ -24,7 +24,7 @@ class wait_for_run final : public sleep_operation {
 
   bool start() {
     waiting_fiber().name = name_;
-    return start_at(clock::time_point::min());
+    return begin(false);
   }
 
   bool withdraw() noexcept override {

@@ -26,11 +26,6 @@ void timed_arm::finish() {
   }
 }
 
-void wait_timer::note_expiry() {
-  task_.state.clear_expiry();
-  if (task_.interrupted) throw_unless_cancelled();
-}
-
 void wait_timer::throw_unless_cancelled() const {
   if (!task_.is_cancelled()) throw timed_out{};
 }

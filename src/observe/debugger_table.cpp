@@ -53,8 +53,6 @@ std::string describe_layout() {
 }
 
 struct debugger_table {
-  debugger_table() { heddle_debugger_layout = layout.c_str(); }
-
   std::string layout = describe_layout();
   spin_lock lock;
 };
@@ -62,7 +60,9 @@ struct debugger_table {
 }  // namespace
 
 void debugger::add(const executor_core& owner, const task_list& list) {
-  const spin_lock::guard guard{process_wide<debugger_table>().lock};
+  auto& table = process_wide<debugger_table>();
+  const spin_lock::guard guard{table.lock};
+  heddle_debugger_layout = table.layout.c_str();
   for (const debugger_entry* entry = heddle_debugger_lists; entry != nullptr; entry = entry->next) {
     if (entry->roots == list.address_of_roots()) return;
   }

@@ -25,6 +25,24 @@ struct endless_chain {
   net::any_io_executor where;
 };
 
+TEST(asio_hosting, a_loops_executor_passes_for_its_contexts_and_still_takes_handlers_from_another_loop) {
+  const loop home{"home"};
+  const loop other{"other"};
+  const net::any_io_executor erased = asio_executor(home);
+  const auto* const native = erased.target<net::io_context::executor_type>();
+  ASSERT_NE(native, nullptr);
+  EXPECT_EQ(&native->context(), &asio_context(home));
+  EXPECT_TRUE(erased == net::any_io_executor{asio_executor(home)});
+  EXPECT_FALSE(erased == net::any_io_executor{asio_executor(other)});
+  EXPECT_TRUE(asio_executor_type{asio_executor(home)} == asio_executor(executor{home}));
+
+  net::steady_timer timer{asio_executor(other), 0s};
+  std::promise<bool> ran_at_home;
+  timer.async_wait(net::bind_executor(erased, [&](auto /*error*/) { ran_at_home.set_value(home.is_current()); }));
+  EXPECT_TRUE(ran_at_home.get_future().get());
+  flush(home);
+}
+
 TEST(asio_hosting, a_loop_has_a_reactor_only_from_first_use_until_its_last_user_is_gone) {
   const std::size_t before = timer_descriptors();
   std::optional<net::steady_timer> timer;

@@ -193,6 +193,46 @@ TEST_P(structure, an_outer_timeout_is_not_mistaken_for_an_inner_one) {
   EXPECT_FALSE(has_caught_inner);
 }
 
+TEST_P(structure, the_timeout_of_one_operation_touches_no_later_wait_and_works_in_a_shield) {
+  event never;
+  event go;
+  const auto time_out_and_go_on = [&]() -> task<> {
+    has_begun = true;
+    co_await go.wait();
+    EXPECT_THROW(co_await with_timeout(1ms, never.wait()), timed_out);
+    EXPECT_FALSE(is_cancelled());
+    co_await sleep_for(1ms);
+    co_await with_timeout(-1s, go.wait());
+    ++unwound;
+  };
+  auto handle = begin_until(shield(time_out_and_go_on), [&] { return has_begun.load(); });
+  handle.cancel();
+  go.set();
+  handle.get();
+  EXPECT_EQ(unwound, 1);
+}
+
+TEST_P(structure, the_cancellation_of_a_timed_operation_is_no_timeout) {
+  event never;
+  const auto wait = [&]() -> task<> {
+    has_begun = true;
+    co_await with_timeout(forever, never.wait());
+  };
+  EXPECT_THROW(cancel_once_begun(wait), task_cancelled);
+}
+
+TEST_P(structure, an_operation_that_ends_after_its_timeout_sees_a_cancellation_and_may_still_give_a_result) {
+  struct stubborn final : operation {
+    explicit stubborn(bool gives_up) noexcept : gives_up{gives_up} {}
+    static bool start() noexcept { return false; }
+    bool withdraw() noexcept override { return complete(), false; }
+    [[nodiscard]] bool result() const { return gives_up ? throw cancelled{} : is_cancelled(); }
+    bool gives_up;
+  };
+  EXPECT_TRUE(run(with_timeout(1ms, stubborn{false})));
+  EXPECT_THROW(run(with_timeout(1ms, stubborn{true})), timed_out);
+}
+
 TEST_P(structure, a_shield_holds_cancellation_back_but_not_its_own_timeouts) {
   event go;
   int reached = 0;

@@ -1,8 +1,6 @@
 // How I/O gets along with the process around it: signals, and kernels that refuse io_uring.
 
 #include <linux/capability.h>
-#include <linux/filter.h>
-#include <linux/seccomp.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -15,9 +13,12 @@
 
 #include "io/io_fixture.hpp"
 #include "support/forked_child.hpp"
+#include "support/sandbox.hpp"
 
 namespace heddle::io_tests {
 namespace {
+
+using heddle::testing::refuse;
 
 class Signals : public io_fixture {
  protected:
@@ -123,18 +124,6 @@ class Backend : public ::testing::Test {
 
   /// Filters and capabilities belong to a thread and those it starts, so they end with this one.
   static void on_own_thread(const std::function<void()>& body) { std::thread{body}.join(); }
-
-  static void refuse(unsigned system_call, unsigned error) {
-    std::array<sock_filter, 4> steps{{
-        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, system_call, 0, 1),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | error),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-    }};
-    const sock_fprog program{steps.size(), steps.data()};
-    ASSERT_EQ(::prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), 0);
-    ASSERT_EQ(::prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program), 0);
-  }
 
   static void expect_exchange(const loop& reading, const loop& writing) {
     auto [near, far] = unix_stream::pair();

@@ -3,6 +3,8 @@
 
 #include <heddle/core/asymmetric_fence.hpp>
 
+#include "support/forked_child.hpp"
+#include "support/sandbox.hpp"
 #include "support/support.hpp"
 
 namespace heddle::testing {
@@ -110,6 +112,54 @@ TEST_F(lone_workers, can_be_robbed_while_they_compute) {
       co_await when_all([&] { other.release(), meet(); }, meet);
     });
   }
+}
+
+TEST_F(lone_workers, have_what_they_spawn_and_post_taken_while_they_compute) {
+  const pool cpu{"cpu", {.threads = 2}};
+  for (int round = 0; round < rounds / 3; ++round) {
+    await_light_fences();
+    const auto met = std::make_shared<std::latch>(3);
+    blocker other{cpu};
+    block_on(cpu, [&]() -> task<> {
+      for (int i = 0; i < streak; ++i) co_await yield();
+      other.release();
+      spawn(cpu, [met] { met->count_down(); });
+      cpu.post([met] { met->count_down(); });
+      met->arrive_and_wait();
+    });
+  }
+  EXPECT_GT(cpu.stats().steals, 0);
+}
+
+TEST_F(lone_workers, turn_to_urgent_outside_and_low_work_and_retire_while_they_only_yield) {
+  pool cpu{"cpu", {.threads = 2}};
+  const auto keep_yielding = []() -> task<> {
+    while (true) co_await yield();
+  };
+  for (int i = 0; i < 4; ++i) spawn(cpu, keep_yielding, {.name = "yielder"});
+  ASSERT_TRUE(eventually([&] { return cpu.stats().handler("yielder").count > 4 * streak; }));
+  for (const priority level : {priority::high, priority::normal, priority::low}) {
+    EXPECT_EQ(block_on(cpu, current_priority, {.priority = level}), level);
+  }
+  cpu.resize(1);
+  EXPECT_TRUE(eventually([&] { return cpu.stats().threads == 1; }));
+}
+
+TEST(heavy_fences, are_given_up_when_a_sandbox_comes_to_refuse_them) {
+  const auto in_child = [] {
+    detail::prepare_heavy_fences();
+    if (!eventually(detail::may_begin_light_fences)) return 1;
+    detail::biased_lock lock;
+    detail::lock_user favourite;
+    for (int i = 0; i < detail::biased_lock::streak_for_favour; ++i) {
+      const detail::biased_lock::brief held{lock, detail::biased_lock::contention::spin, &favourite};
+    }
+    if (!lock.is_favourite(&favourite)) return 2;
+    refuse(SYS_membarrier, EPERM);
+    lock.end_favour(nullptr);
+    return lock.is_favourite(&favourite) || detail::may_begin_light_fences() ? 3 : 0;
+  };
+  EXPECT_EQ(status_of_child(in_child), 0);
 }
 
 }  // namespace

@@ -99,7 +99,6 @@ class basic_asio_executor {
 };
 
 using asio_executor_type = basic_asio_executor<label>;
-using asio_loop_executor_type = basic_asio_executor<detail::net::io_context::executor_type>;
 
 /// An Asio executor whose handlers run on a loop, pool or blocking pool, counted under `name` if there is one.
 /// Throws `std::logic_error` in a simulation, and if the loop already serves another flavour or version of Asio.
@@ -108,7 +107,7 @@ using asio_loop_executor_type = basic_asio_executor<detail::net::io_context::exe
 }
 
 /// The same for a loop, with no name. Asio runs this one's handlers with no wrapping, as it does its own executor's.
-[[nodiscard]] inline asio_loop_executor_type asio_executor(const loop& where) {
+[[nodiscard]] inline basic_asio_executor<detail::net::io_context::executor_type> asio_executor(const loop& where) {
   detail::asio_host& host = detail::asio_host::of(where.core(), detail::this_asio);
   return {host, detail::context_of(host).get_executor()};
 }
@@ -126,11 +125,13 @@ using asio_loop_executor_type = basic_asio_executor<detail::net::io_context::exe
 
 }  // namespace heddle::inline HEDDLE_ASIO_FLAVOUR
 
+#ifdef HEDDLE_ASIO_HAS_TYPEID
 // Asio calls a handler directly only if `any_io_executor::target_type` is the `io_context`'s executor. So a loop's
 // passes for that one, which is its first member, and which is what `target` then gives.
-static_assert(std::is_standard_layout_v<heddle::HEDDLE_ASIO_FLAVOUR::asio_loop_executor_type>);
 template <>
 inline const std::type_info& HEDDLE_ASIO_NAMESPACE::execution::detail::any_executor_base::target_type_ex<
-    heddle::HEDDLE_ASIO_FLAVOUR::asio_loop_executor_type>() {
+    heddle::HEDDLE_ASIO_FLAVOUR::basic_asio_executor<HEDDLE_ASIO_NAMESPACE::io_context::executor_type>>() {
+  static_assert(std::is_standard_layout_v<heddle::HEDDLE_ASIO_FLAVOUR::basic_asio_executor<io_context::executor_type>>);
   return typeid(io_context::executor_type);
 }
+#endif

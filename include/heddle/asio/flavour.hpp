@@ -23,6 +23,9 @@
 #define HEDDLE_ASIO_FLAVOUR standalone_asio
 #define HEDDLE_ASIO_NAMESPACE asio
 #define HEDDLE_ASIO_VERSION ASIO_VERSION
+#ifndef ASIO_NO_TYPEID
+#define HEDDLE_ASIO_HAS_TYPEID
+#endif
 #ifdef ASIO_HAS_CO_AWAIT
 #define HEDDLE_ASIO_HAS_AWAITABLE
 #endif
@@ -56,6 +59,9 @@ using asio_system_error = ::asio::system_error;
 #define HEDDLE_ASIO_FLAVOUR boost_asio
 #define HEDDLE_ASIO_NAMESPACE boost::asio
 #define HEDDLE_ASIO_VERSION BOOST_ASIO_VERSION
+#ifndef BOOST_ASIO_NO_TYPEID
+#define HEDDLE_ASIO_HAS_TYPEID
+#endif
 #ifdef BOOST_ASIO_HAS_CO_AWAIT
 #define HEDDLE_ASIO_HAS_AWAITABLE
 #endif

@@ -62,7 +62,7 @@ class asio_host : pinned {
 
   [[nodiscard]] executor_core& core() const noexcept { return core_; }
   [[nodiscard]] bool is_loop() const noexcept { return engine_ != nullptr; }
-  [[nodiscard]] bool is_current() const noexcept { return this_runner != nullptr && this_runner->serving == &core_; }
+  [[nodiscard]] bool is_current() const noexcept { return is_served_here(core_); }
   /// A pool has none of its own, and borrows that of the loop which serves its native sockets.
   asio_engine& engine(const asio_flavour& flavour) const { return is_loop() ? *engine_ : borrowed_engine(flavour); }
 

@@ -43,6 +43,7 @@ class fiber_state {
 
   /// True if the caller became the holder (rule 3).
   [[nodiscard]] bool expire() noexcept { return (bits_.fetch_or(held | expired, acq_rel) & held) == 0; }
+  [[nodiscard]] bool has_expired() const noexcept { return (bits_.load(relaxed) & expired) != 0; }
   void clear_expiry() noexcept { bits_.fetch_and(static_cast<std::uint8_t>(~expired), relaxed); }
 
   /// Lets go, unless a wake came or something `heeded` did. Then the caller is still the holder.

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <atomic>
-#include <cstddef>
 #include <cstdint>
 
 #include <heddle/core/compiler.hpp>
@@ -53,20 +52,24 @@ struct runner : pinned {
   std::uint32_t tick_seen = 0;
   step pending = step::finish;
 
-  /// A worker counts references to its own executor here, with no atomic operation; the count wraps below zero.
-  /// Meanwhile it holds more shared references than could ever be dropped, and it settles the difference as it ends.
+  /// A worker counts references to its own executor here, with no atomic operation, as far as they fit. Meanwhile it
+  /// holds more shared references than that, and it settles the difference as it ends.
+  std::int32_t own_references = 0;
   const executor_core* serving = nullptr;
-  std::size_t own_references = 0;
 };
 
 /// Null on threads that are not Heddle's.
 extern HEDDLE_FAST_THREAD_LOCAL runner* this_runner;
 
-/// Counts one reference more or fewer. False, and nothing is done, unless the caller is one of that executor's workers.
-inline bool count_own_reference(const executor_core& core, std::ptrdiff_t change) noexcept {
-  runner* const here = this_runner;
-  if (here == nullptr || here->serving != &core) return false;
-  here->own_references += static_cast<std::size_t>(change);
+inline bool is_served_here(const executor_core& core) noexcept {
+  return this_runner != nullptr && this_runner->serving == &core;
+}
+
+/// False, and nothing is done, if the reference must be counted in the shared way.
+inline bool count_own_reference(const executor_core& core, std::int32_t change) noexcept {
+  std::int32_t sum = 0;
+  if (!is_served_here(core) || __builtin_add_overflow(this_runner->own_references, change, &sum)) return false;
+  this_runner->own_references = sum;
   return true;
 }
 

@@ -19,7 +19,7 @@ class [[nodiscard("nothing sleeps until this is awaited")]] sleep_operation : pu
   void result() const noexcept {}
 
  protected:
-  bool start_at(clock::time_point now);
+  bool begin(bool is_due);
   void expire() noexcept override;
 };
 

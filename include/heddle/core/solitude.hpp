@@ -11,10 +11,9 @@ namespace heddle::detail {
 ///
 /// 1. The state only counts up: shared, alone, disturbed, shared again. Only the owner leaves *shared*.
 /// 2. The owner asks `is_alone` between its store and its load, and fences unless it is.
-/// 3. Between its two loads a thief finds that it `is_shared`, or else calls `end`. That returns once the state has
-/// been
-///    shared, which the owner makes it at its next fence, or failing that the thief after a heavy one. Either way the
-///    thief then sees every unfenced store.
+/// 3. Between its two loads a thief finds that it `is_shared`, or else calls `end`. That returns once the state
+///    has been shared, which the owner makes it at its next fence, or failing that the thief after a heavy one. Either
+///    way the thief then sees every unfenced store.
 class solitude {
  public:
   static constexpr std::uint32_t fences_before_alone = is_model_checked ? 1 : 1024;

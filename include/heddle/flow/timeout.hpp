@@ -79,13 +79,28 @@ class wait_timer : timer_entry, pinned {
     is_armed_ = true;
     timers_.arm(*this, deadline);
   }
-  /// False if the timer has expired. Throws `timed_out` if that withdrew the operation.
-  bool disarm() { return !is_armed_ || timers_.disarm(*this) || (note_expiry(), false); }
-  void throw_unless_cancelled() const;
+  /// False if the timer has expired.
+  bool disarm() noexcept { return !is_armed_ || timers_.disarm(*this); }
+
+  /// After an expiry: gives what `take` does, which sees a cancelled task, but throws `timed_out` for `cancelled`.
+  decltype(auto) take_late(auto take) {
+    struct expiry_end {
+      ~expiry_end() { task.state.clear_expiry(); }
+      fiber& task;
+    };
+    const expiry_end at_exit{task_};
+    if (task_.interrupted) throw_unless_cancelled();
+    try {
+      return take();
+    } catch (const cancelled&) {
+      throw_unless_cancelled();
+      throw;
+    }
+  }
 
  private:
   void expire() noexcept final { task_.expire_wait(); }
-  void note_expiry();
+  void throw_unless_cancelled() const;
 
   fiber& task_ = *this_runner->current;
   timer_service& timers_ = current_timers();
@@ -118,12 +133,7 @@ class [[nodiscard("the operation does not start until this is awaited")]] timed_
     }
     await_result<operation_type&> await_resume() {
       if (disarm()) return inner_.await_resume();
-      try {
-        return inner_.await_resume();
-      } catch (const cancelled&) {  // The operation's own, which tells how far it got.
-        throw_unless_cancelled();
-        throw;
-      }
+      return take_late([this]() -> decltype(auto) { return inner_.await_resume(); });
     }
 
    private:
