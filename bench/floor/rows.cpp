@@ -1,11 +1,18 @@
-// What two rows' work costs with bare coroutines and no runtime at all, beside the same peers and targets.
+// What some rows' work costs with no runtime at all, beside the same peers and targets.
+#include <array>
+#include <chrono>
 #include <coroutine>
 #include <cstdint>
 #include <exception>
+#include <memory>
 #include <utility>
 #include <vector>
 
+#include <heddle/core/allocator.hpp>
+#include <heddle/core/intrusive_list.hpp>
+
 #include "loop/sides.hpp"
+#include "loop/workloads.hpp"
 #include "pool/fork_join.hpp"
 #include "pool/sides.hpp"
 
@@ -76,6 +83,29 @@ double spawn(effort amount) {
   });
 }
 
+/// A `Loop` whose timers are only blocks on a list: none ever fires, and no other thread may touch one.
+class listed_timers {
+ public:
+  struct entry : heddle::detail::list_link, heddle::detail::block_allocated {
+    wall_clock::time_point deadline;
+    std::array<void*, 4> call{};  // What to run, where, and under which name.
+  };
+  using timer = std::unique_ptr<entry>;
+
+  static void post(auto function) { function(); }
+  static timer make_timer() { return {}; }
+
+  void arm(timer& handle, std::chrono::microseconds delay, auto /*function*/) {
+    handle = std::make_unique<entry>();
+    handle->deadline = wall_clock::now() + delay;
+    slots_[static_cast<std::size_t>(delay.count()) % slots_.size()].push_back(*handle);
+  }
+  static bool cancel(timer& handle) { return handle->is_linked() && (handle->unlink(), true); }
+
+ private:
+  std::array<heddle::detail::intrusive_list<entry>, 8> slots_;
+};
+
 }  // namespace
 }  // namespace bare
 
@@ -83,6 +113,7 @@ std::vector<row> floor_rows() {
   return {
       {"floor-fib-1", "ns/call", bare::fib, "oneTBB", on_threads(1, tbb_pool::fib), times_better(6)},
       {"floor-spawn", "ns/task", bare::spawn, "Asio", asio_side::spawn, times_better(10)},
+      {"floor-timers", "ns/timer", workload::timers<bare::listed_timers>, "Asio", asio_side::timers, times_better(8)},
   };
 }
 

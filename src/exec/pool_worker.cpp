@@ -88,16 +88,17 @@ void pool_worker::run_usual_jobs() noexcept {
   constexpr std::size_t normal = index_of(priority::normal);
   const open_queue<pool_job>& urgent = domain_.jobs[index_of(priority::high)];
   const recorder& stats = worker_.stats();
-  const std::uint64_t slices_before = worker_.slices_used_up();
+  std::uint64_t slices_before = worker_.slices_used_up() - (arm_goes_next_ ? 0 : 1);
   for (pool_job next{}; !worker_.has_other_work && urgent.empty() && stats.last_reading() < next_round_;) {
     if (++turns_ % turns_between_entries == 0 && (domain_.occupied() != 0 || must_leave())) {
       --turns_;  // `run_next` takes this turn.
       break;
     }
     if (!jobs_[normal].pop(next)) break;
+    slices_before = worker_.slices_used_up();
     run_job(next);
-    arm_goes_next_ = worker_.slices_used_up() == slices_before;
   }
+  arm_goes_next_ = worker_.slices_used_up() == slices_before;
 }
 
 /// False if there was nothing to try.

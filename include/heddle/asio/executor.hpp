@@ -22,7 +22,7 @@ class basic_asio_executor {
 
  public:
   basic_asio_executor(detail::asio_host& host, Detail given) noexcept
-      : basic_asio_executor{std::bit_cast<std::uintptr_t>(&host), given} {}
+      : basic_asio_executor{std::bit_cast<std::uintptr_t>(&host), std::move(given)} {}
   template <class Other>
     requires(std::same_as<Detail, label> && !std::same_as<Other, label>)
   basic_asio_executor(const basic_asio_executor<Other>& other) noexcept : basic_asio_executor{other.target_, label{}} {}
@@ -81,7 +81,7 @@ class basic_asio_executor {
   /// Kept in the host's address, since `any_io_executor` allocates for anything over two words in older Asios.
   static constexpr std::uintptr_t never_inline = 1;
 
-  basic_asio_executor(std::uintptr_t target, Detail given) noexcept : detail_{given}, target_{target} {
+  basic_asio_executor(std::uintptr_t target, Detail given) noexcept : detail_{std::move(given)}, target_{target} {
     host().retain();
   }
 
