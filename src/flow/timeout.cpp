@@ -26,8 +26,10 @@ void timed_arm::finish() {
   }
 }
 
-void wait_timer::throw_unless_cancelled() const {
-  if (!task_.is_cancelled()) throw timed_out{};
+void wait_timer::throw_withdrawn() const {
+  task_.state.clear_expiry();
+  throw_if_cancelled(task_);
+  throw timed_out{};
 }
 
 }  // namespace heddle::detail

@@ -84,23 +84,23 @@ class wait_timer : timer_entry, pinned {
 
   /// After an expiry: gives what `take` does, which sees a cancelled task, but throws `timed_out` for `cancelled`.
   decltype(auto) take_late(auto take) {
+    if (task_.interrupted) throw_withdrawn();  // Before the guard, since each clean-up makes a throw dearer.
     struct expiry_end {
       ~expiry_end() { task.state.clear_expiry(); }
       fiber& task;
     };
     const expiry_end at_exit{task_};
-    if (task_.interrupted) throw_unless_cancelled();
     try {
       return take();
     } catch (const cancelled&) {
-      throw_unless_cancelled();
+      if (!task_.is_cancelled()) throw timed_out{};
       throw;
     }
   }
 
  private:
   void expire() noexcept final { task_.expire_wait(); }
-  void throw_unless_cancelled() const;
+  [[noreturn]] void throw_withdrawn() const;
 
   fiber& task_ = *this_runner->current;
   timer_service& timers_ = current_timers();
