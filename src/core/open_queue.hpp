@@ -63,8 +63,7 @@ class open_queue : pinned {
     return true;
   }
 
-  /// Gives what `visit` says of the newest item, which nobody can take meanwhile; false if there is none. For the
-  /// writer.
+  /// For the writer: what `visit` says of the newest item, which nobody can take meanwhile. False if there is none.
   [[gnu::always_inline]] bool with_newest(auto visit) noexcept {
     const biased_lock::brief held{lock_};
     const std::size_t end = pushed_.load(relaxed);

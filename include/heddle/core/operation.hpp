@@ -28,8 +28,8 @@ class operation_attempt;
 class operation {
  public:
   /// The wait was cancelled or has timed out. Return true if the operation is undone and will never complete: the task
-  /// then gets `cancelled`. Return false if it has completed or will. Called at most once, and never before `start` has
-  /// returned.
+  /// then gets `cancelled` or `timed_out`. Return false if it has completed or will. Called at most once, and never
+  /// before `start` has returned.
   virtual bool withdraw() noexcept = 0;
 
   /// For task dumps. Any thread, after `start` returned false and while the task is kept from resuming.
