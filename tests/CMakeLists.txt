@@ -17,10 +17,14 @@ endif()
 
 # Each program in compile_fail/ must be rejected with a message for each of its lines `// expect: REGEX`.
 file(GLOB rejected_programs CONFIGURE_DEPENDS compile_fail/*.cpp)
+set(rejecting_flags "${CMAKE_CXX_FLAGS}")
+if(CMAKE_CXX_COMPILER_ID MATCHES Clang)
+  string(APPEND rejecting_flags " -ferror-limit=0")
+endif()
 foreach(program IN LISTS rejected_programs)
   cmake_path(GET program STEM name)
   add_test(NAME compile_fail/${name}
-           COMMAND "${CMAKE_COMMAND}" "-DCOMPILER=${CMAKE_CXX_COMPILER}" "-DFLAGS=${CMAKE_CXX_FLAGS}"
+           COMMAND "${CMAKE_COMMAND}" "-DCOMPILER=${CMAKE_CXX_COMPILER}" "-DFLAGS=${rejecting_flags}"
                    "-DINCLUDE=${PROJECT_SOURCE_DIR}/include" "-DPROGRAM=${program}" -P
                    "${PROJECT_SOURCE_DIR}/cmake/expect_compile_error.cmake")
 endforeach()

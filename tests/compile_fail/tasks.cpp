@@ -39,3 +39,26 @@ heddle::task<> sleep_for_a_number() { co_await heddle::sleep_for(100); }
 
 // expect: only its guard unlocks
 void lock_like_a_thread(heddle::mutex& lock) { const std::lock_guard guard{lock}; }
+
+int square(int number);
+
+// expect: the name is an option; write spawn
+void name_a_spawn_like_a_post(heddle::loop& io) { heddle::spawn(io, "count", count()); }
+
+// expect: the name is an option; write on
+void name_a_call_like_a_post(heddle::pool& cpu) { heddle::on(cpu, "count", count); }
+
+// expect: on passes on no arguments
+void call_like_a_thread(heddle::pool& cpu) { heddle::on(cpu, square, 3); }
+
+// expect: put a plain function's call in a lambda
+void call_a_plain_function_too_early(heddle::pool& cpu) { heddle::on(cpu, square(3)); }
+
+// expect: the limit comes first
+void put_the_limit_last() { heddle::with_timeout(count(), std::chrono::seconds{1}); }
+
+// expect: write co_await tx.send
+bool test_a_send(const heddle::sender<int>& tx) { return !tx.send(1); }
+
+// expect: write co_await rx.recv
+bool test_a_receive(const heddle::receiver<int>& rx) { return !rx.recv(); }

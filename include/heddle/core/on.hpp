@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <source_location>
+#include <type_traits>
 #include <utility>
 
 #include <heddle/core/spawn.hpp>
@@ -94,6 +95,14 @@ task<detail::work_result<Work>> on(const executor& where, Work&& work, const on_
   return detail::run_root_on(detail::hold(where),
                              detail::make_root(std::forward<Work>(work), options.name.value_or(site), priority::normal),
                              options);
+}
+
+template <class Work, class Argument, class... More>
+  requires(!std::is_convertible_v<Argument, on_options>)
+auto on(const executor& /*where*/, Work&& /*work*/, Argument&& /*argument*/, More&&... /*more*/) {
+  static_assert(!detail::name_like<Work>, "heddle: the name is an option; write on(executor, work, {.name = name})");
+  static_assert(detail::name_like<Work>,
+                "heddle: on passes on no arguments; write on(executor, [=] { return function(arguments); })");
 }
 
 }  // namespace heddle

@@ -2,6 +2,8 @@
 
 #include <optional>
 #include <source_location>
+#include <string_view>
+#include <type_traits>
 #include <utility>
 
 #include <heddle/core/executor.hpp>
@@ -39,6 +41,10 @@ struct owning_awaiter : pinned, operation_awaiter<Operation> {
   explicit owning_awaiter(Operation awaited) noexcept : operation_awaiter<Operation>{held}, held{std::move(awaited)} {}
   Operation held;
 };
+
+/// For telling a name, given where `post` takes it, from work.
+template <class T>
+concept name_like = std::is_convertible_v<T, std::string_view> || std::is_same_v<std::remove_cvref_t<T>, label>;
 
 /// Throws `std::logic_error`, naming `call`, on a thread that must not block, or not for work on `target`.
 void require_plain_thread(const char* call, const executor_core* target);
@@ -109,7 +115,8 @@ template <class Work>
 template <class Work, class Argument, class... More>
   requires(!std::is_convertible_v<Argument, spawn_options>)
 void spawn(const executor& /*where*/, Work&& /*work*/, Argument&& /*argument*/, More&&... /*more*/) {
-  static_assert(detail::never<Work>,
+  static_assert(!detail::name_like<Work>, "heddle: the name is an option; write spawn(executor, work, {.name = name})");
+  static_assert(detail::name_like<Work>,
                 "heddle: spawn passes on no arguments; write spawn(executor, coroutine(arguments)), or use a lambda");
 }
 

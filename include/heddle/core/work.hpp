@@ -24,7 +24,8 @@ consteval auto product_of() {
   } else {
     static_assert(std::invocable<Work&>,
                   "heddle: work is a task, or a callable that takes no argument or a std::stop_token; "
-                  "give a coroutine its arguments by calling it");
+                  "give a coroutine its arguments by calling it, and put a plain function's call in a lambda: "
+                  "[=] { return function(arguments); }");
     return std::type_identity<std::invoke_result_t<Work&>>{};
   }
 }

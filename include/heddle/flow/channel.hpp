@@ -30,6 +30,12 @@ class [[nodiscard("nothing is sent until this is awaited")]] send_operation fina
   }
   [[nodiscard("false means that the channel is closed")]] bool result() const noexcept { return is_done; }
 
+  template <class Never = void>
+  explicit operator bool() const {
+    static_assert(never<Never>, "heddle: this tests a send that has not run; write co_await tx.send(value)");
+    return false;
+  }
+
  private:
   channel_state& channel_;
   outgoing<T, Value> value_;
@@ -57,6 +63,12 @@ class [[nodiscard("nothing is received until this is awaited")]] receive_operati
   std::optional<T> result() {
     if (!is_done) return std::nullopt;
     return std::optional<T>{std::in_place, std::move(unwrap<T>(received_))};
+  }
+
+  template <class Never = void>
+  explicit operator bool() const {
+    static_assert(never<Never>, "heddle: this tests a receive that has not run; write co_await rx.recv()");
+    return false;
   }
 
  private:

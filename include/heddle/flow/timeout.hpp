@@ -166,6 +166,11 @@ auto with_timeout(time_span limit, Work&& work) {
   return detail::with_limit(limit, std::forward<Work>(work));
 }
 
+template <class Work, class Rep, class Period>
+auto with_timeout(Work&& /*work*/, std::chrono::duration<Rep, Period> /*limit*/) {
+  static_assert(detail::never<Work>, "heddle: the limit comes first; write with_timeout(limit, work)");
+}
+
 /// The same, with a point in time for the limit.
 template <class Work>
 auto with_deadline(clock::time_point deadline, Work&& work) {
