@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 4.4)
 project(
   heddle
   VERSION 0.1.0
@@ -23,14 +23,14 @@ option(HEDDLE_INSTALL "Install the library, its headers and its package files" $
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "The kind of build" FORCE)
 endif()
+# The public headers ask only C++20 of their users; tests/packaging and tests/compile_fail hold them to that.
+set(CMAKE_CXX_STANDARD 23)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # GCC takes the sources that a unit includes for headers, and then objects to their file-local types.
   add_compile_options(-Wno-subobject-linkage)
-endif()
-if(CMAKE_COMPILE_WARNING_AS_ERROR AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
-  # When optimising, GCC 13 wrongly reports an overrun inside fmt 9's floating-point formatting.
-  add_compile_options(-Wno-error=array-bounds -Wno-error=stringop-overflow)
 endif()
 
 include(GNUInstallDirs)

@@ -33,7 +33,7 @@ target_compile_definitions(
 target_link_libraries(heddle-bench PRIVATE heddle::console Boost::headers CLI11::CLI11 fmt::fmt
                                            nlohmann_json::nlohmann_json PkgConfig::heddle_uring TBB::tbb)
 
-find_program(HEDDLE_GO go REQUIRED)
+find_program(HEDDLE_GO go HINTS "$ENV{HOME}/.cache/heddle/go/bin" REQUIRED)
 set(go_peer "${CMAKE_CURRENT_BINARY_DIR}/go-peer")
 add_custom_command(
   OUTPUT "${go_peer}"

@@ -2,14 +2,13 @@
 // `thread-lock`, which hangs a loop, and `dangling`, which is for a build with AddressSanitizer.
 #include <chrono>
 #include <mutex>
+#include <print>
 #include <ranges>
 #include <stdexcept>
 #include <string>
 #include <string_view>
 #include <thread>
 #include <utility>
-
-#include <fmt/format.h>
 
 #include <heddle/heddle.hpp>
 
@@ -50,7 +49,7 @@ heddle::join_handle<> greet(heddle::loop& io, int guest) {
   const std::string name = "guest " + std::to_string(guest);
   return heddle::spawn(io, [&name]() -> task<> {
     co_await heddle::sleep_for(10ms);
-    fmt::print("hello, {}\n", name);
+    std::println("hello, {}", name);
   });
 }
 // end snippet
@@ -59,7 +58,7 @@ heddle::join_handle<> greet(heddle::loop& io, int guest) {
 heddle::join_handle<> greet_properly(heddle::loop& io, std::string name) {
   return heddle::spawn(io, [name = std::move(name)]() -> task<> {
     co_await heddle::sleep_for(10ms);
-    fmt::print("hello, {}\n", name);
+    std::println("hello, {}", name);
   });
 }
 // end snippet
@@ -92,27 +91,27 @@ void wait_for_a_stall_report() {
 void show_blocked_loop(heddle::loop& io) {
   // snippet: on_stall
   const heddle::subscription watching =
-      heddle::on_stall([](const heddle::stall& stall) { fmt::print("{}", heddle::to_string(stall)); });
+      heddle::on_stall([](const heddle::stall& stall) { std::print("{}", heddle::to_string(stall)); });
   // end snippet
   auto slow = heddle::spawn(io, reload(), {.name = "settings.reload"});
   heddle::block_on(io, [] {}, {.name = "heartbeat"});
   slow.get();
   wait_for_a_stall_report();
-  fmt::print("{}\n", heddle::to_table(io.stats()));
+  std::println("{}", heddle::to_table(io.stats()));
   heddle::block_on(io, reload_properly());
 }
 
 void show_thread_lock(heddle::loop& io) {
   heddle::spawn(io, heddle::when_all(refresh(), refresh()), {.name = "cache.refresh"});
   wait_for_a_stall_report();
-  for (const std::string& name : io.stop_for(100ms)) fmt::print("did not end: {}\n", name);
+  for (const std::string& name : io.stop_for(100ms)) std::println("did not end: {}", name);
 }
 
 void show_invisible_tasks(heddle::loop& io) {
   const auto ends = heddle::channel<int>(1, "replies");
   start_and_forget(io, ends.rx);
   heddle::block_on(io, [] {});
-  fmt::print("{}\n", heddle::dump_tasks());
+  std::println("{}", heddle::dump_tasks());
 }
 
 void show_deadlock(heddle::loop& io) {
@@ -125,7 +124,7 @@ void show_deadlock(heddle::loop& io) {
     // snippet: dump
     const std::string dump = co_await heddle::blocking([] { return heddle::dump_tasks(); });
     // end snippet
-    fmt::print("{}\n", dump);
+    std::println("{}", dump);
     payments.cancel();
   };
   heddle::block_on(io, heddle::with_scope(both), {.name = "payments"});
@@ -149,7 +148,7 @@ void show_slow_stage(heddle::loop& io) {
   heddle::stop_trace();
   const std::string json = heddle::export_trace();
   // end snippet
-  fmt::print("{}\nThe trace has {} bytes.\n", heddle::to_table(orders.stats()), json.size());
+  std::println("{}\nThe trace has {} bytes.", heddle::to_table(orders.stats()), json.size());
 }
 
 }  // namespace
@@ -170,7 +169,7 @@ int main(int argc, char** argv) {
     greet_properly(io, "world").get();
     show_invisible_tasks(io);
   } else {
-    fmt::print(stderr, "The argument is thread-lock or dangling.\n");
+    std::println(stderr, "The argument is thread-lock or dangling.");
     return 2;
   }
 }

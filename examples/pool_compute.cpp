@@ -5,11 +5,10 @@
 #include <atomic>
 #include <cstdint>
 #include <numeric>
+#include <print>
 #include <span>
 #include <utility>
 #include <vector>
-
-#include <fmt/core.h>
 
 namespace {
 
@@ -71,6 +70,6 @@ int main() {
 
   values = heddle::block_on(io, sorted(cpu, std::move(values)));
   const std::int64_t total = heddle::block_on(cpu, sum(values));
-  fmt::print("{} to {} add up to {}, with {} steals\n", values.front(), values.back(), total, cpu.stats().steals);
+  std::println("{} to {} add up to {}, with {} steals", values.front(), values.back(), total, cpu.stats().steals);
   return std::ranges::is_sorted(values) && total == 200'010'000 && tuning_loses_nothing() ? 0 : 1;
 }

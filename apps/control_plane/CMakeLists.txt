@@ -17,7 +17,6 @@ target_link_libraries(heddle-control-plane PRIVATE control-plane-resp heddle::co
 # Starts the server and talks to it, for the demo and the tests.
 add_library(control-plane-client STATIC client/child_process.cpp client/redis_client.cpp)
 target_include_directories(control-plane-client PUBLIC .)
-target_compile_features(control-plane-client PUBLIC cxx_std_20)
 target_compile_definitions(control-plane-client PRIVATE CONTROL_PLANE_BINARY="$<TARGET_FILE:heddle-control-plane>")
 target_link_libraries(control-plane-client PUBLIC fmt::fmt Threads::Threads PRIVATE PkgConfig::hiredis)
 

@@ -5,11 +5,11 @@
 #include <array>
 #include <charconv>
 #include <csignal>
+#include <format>
 #include <iostream>
 #include <span>
 #include <string>
 
-#include <fmt/format.h>
 #include <boost/asio/as_tuple.hpp>
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/ssl.hpp>
@@ -30,7 +30,9 @@ using tls_stream = asio::ssl::stream<tcp::socket>;
 std::string sha256_of(std::string_view text) {
   std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
   SHA256(reinterpret_cast<const unsigned char*>(text.data()), text.size(), digest.data());
-  return fmt::format("{:02x}\n", fmt::join(digest, ""));
+  std::string text;
+  for (const unsigned char byte : digest) text += std::format("{:02x}", byte);
+  return text + '\n';
 }
 
 // snippet: session

@@ -2,10 +2,9 @@
 // HEDDLE_SEED=N tries only that seed.
 
 #include <optional>
+#include <print>
 #include <stdexcept>
 #include <string>
-
-#include <fmt/core.h>
 
 #include <heddle/heddle.hpp>
 #include <heddle/sim.hpp>
@@ -107,25 +106,25 @@ heddle::task<> report_over_a_partition() {
   const auto late = co_await lines.read_line();
   // end snippet
   if (early) throw std::logic_error{"a line crossed the partition"};
-  fmt::print("after a partition of ten minutes: {}\n", late.value());
+  std::println("after a partition of ten minutes: {}", late.value());
 }
 
 }  // namespace
 
 int main() {
-  fmt::print("on real threads: stale in {} of 20 runs\n", count_stale(20, buggy_shop));
+  std::println("on real threads: stale in {} of 20 runs", count_stale(20, buggy_shop));
 
   const std::optional<std::uint64_t> seed = find_failing_seed();
   if (!seed) {
-    fmt::print("no seed that was tried shows the race\n");
+    std::println("no seed that was tried shows the race");
     return 1;
   }
   const int replayed = count_stale(20, [&] { sim::run(*seed, buggy_shop, busy_machine); });
-  fmt::print("with seed {}: stale in {} of 20 runs\n", *seed, replayed);
+  std::println("with seed {}: stale in {} of 20 runs", *seed, replayed);
 
   sim::run(*seed, [] { run_shop(true); }, busy_machine);
   sim::explore(200, [] { run_shop(true); }, busy_machine);
-  fmt::print("with versions checked: no seed fails\n");
+  std::println("with versions checked: no seed fails");
 
   sim::run(1, [] { heddle::block_on(heddle::loop{"io"}, report_over_a_partition()); });
   return replayed == 20 ? 0 : 1;

@@ -53,7 +53,7 @@ task_dump hosts_tasks() {
   task_dump kept = collect_tasks();
   std::vector<task_group> all = std::exchange(kept.groups, {});
   std::vector<std::size_t> new_index(all.size());
-  for (std::size_t index = 0; task_group & group : all) {
+  for (std::size_t index = 0; task_group& group : all) {
     new_index[index++] = kept.groups.size();
     if (!group.executor.starts_with(own_name)) {
       if (group.parent) group.parent = new_index[*group.parent];

@@ -17,8 +17,8 @@ std::string_view rpc_code_name(grpc::StatusCode code) noexcept {
 
 // The message is the peer's, so it is quoted.
 rpc_error::rpc_error(std::string_view method, grpc::Status status)
-    : runtime_error{fmt::format("{} ended with {}: {:?}", method, rpc_code_name(status.error_code()),
-                                status.error_message())},
+    : runtime_error{
+          fmt::format("{} ended with {}: {:?}", method, rpc_code_name(status.error_code()), status.error_message())},
       status_{std::move(status)} {}
 
 rpc_rejection::rpc_rejection(grpc::Status status) : runtime_error{status.error_message()}, status_{std::move(status)} {

@@ -5,7 +5,6 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 set(checked core/biased_lock.cpp core/solitude.cpp core/spin_lock.cpp core/wait_queue.cpp flow/item_ring.cpp)
 list(TRANSFORM checked PREPEND "${PROJECT_SOURCE_DIR}/src/")
 add_executable(heddle-model-tests ${sources} ${checked})
-target_compile_features(heddle-model-tests PRIVATE cxx_std_20)
 target_compile_definitions(heddle-model-tests PRIVATE HEDDLE_ATOMICS_HEADER="model/atomics.hpp")
 # Relacy replaces only the unsized `delete`, and jumps between stacks, which a fortified `longjmp` refuses.
 target_compile_options(heddle-model-tests PRIVATE -fno-sized-deallocation -U_FORTIFY_SOURCE)

@@ -23,8 +23,8 @@ function(expect_refusal compiler version message)
                    -DCMAKE_CXX_COMPILER_VERSION=${version} -P "${PROJECT_SOURCE_DIR}/cmake/check_platform.cmake")
   set_tests_properties(${name} PROPERTIES PASS_REGULAR_EXPRESSION "CMake Error.*${message}")
 endfunction()
-expect_refusal(GNU 12.2.0 "needs GCC 13 or newer")
-expect_refusal(Clang 16.0.6 "needs Clang 17 or newer")
+expect_refusal(GNU 15.2.0 "needs GCC 16")
+expect_refusal(Clang 21.1.8 "Clang 22 or newer")
 
 # Never built here: it gives clang-tidy the tutorial's compile command.
 add_library(heddle-tutorial OBJECT EXCLUDE_FROM_ALL "${PROJECT_SOURCE_DIR}/examples/tutorial/main.cpp")

@@ -12,7 +12,7 @@ namespace {
 
 TEST(publisher, keeps_nothing_of_a_subscriber_that_it_refused) {
   std::vector<std::string> too_many(publisher::max_subscriptions + 1);
-  for (int number = 0; std::string & name : too_many) name = std::to_string(number++);
+  for (int number = 0; std::string& name : too_many) name = std::to_string(number++);
   const std::vector<std::string> too_long{"news", std::string(publisher::max_channel_bytes + 1, 'x')};
 
   publisher channels;

@@ -4,12 +4,8 @@
 
 #if __cplusplus < 202002L
 #error "Heddle needs C++20: compile with -std=c++20 or later."
-#elif defined(__clang__)
-#if __clang_major__ < 17
-#error "Heddle needs Clang 17 or later: older ones touch a coroutine's frame after it has suspended."
-#endif
-#elif defined(__GNUC__) && __GNUC__ < 13
-#error "Heddle needs GCC 13 or later: GCC 12 destroys a capturing lambda inside a co_await expression twice."
+#elif defined(__clang__) ? __clang_major__ < 22 : __GNUC__ < 16
+#error "Heddle needs GCC 16, Clang 22 or newer: some older ones miscompile coroutines."
 #endif
 
 /// Thread-local state on hot paths: no guard, and no call to find it, in a shared library too.

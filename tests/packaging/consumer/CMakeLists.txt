@@ -1,6 +1,6 @@
 # A user's project. USE_HEDDLE_BY says how it gets Heddle, and HEDDLE_LOCATION from where. It builds PROGRAMS, each of
 # which is `heddle`, for a service on the library alone, or the name of a component.
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 4.4)
 project(consumer LANGUAGES CXX)
 
 set(components ${PROGRAMS})
