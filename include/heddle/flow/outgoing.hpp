@@ -56,7 +56,7 @@ class outgoing {
 
   static held hold(Value&& value) {
     if constexpr (borrows) {
-      return value;
+      return static_cast<T&>(value);
     } else {
       return static_cast<parcel<T>>(std::forward<Value>(value));
     }
