@@ -4,6 +4,8 @@ file(GLOB grpc_sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/src/grpc/*.cpp")
 add_library(heddle-grpc ${grpc_sources})
 heddle_component(grpc "gRPC servers and clients for Heddle's tasks" PC_PUBLIC "grpc++ >= 1.51, protobuf")
 target_link_libraries(heddle-grpc PUBLIC PkgConfig::heddle_grpcpp PRIVATE fmt::fmt)
+# Abseil 20220623 includes <ciso646>, at which libstdc++ 16 has a #warning.
+target_compile_options(heddle-grpc PUBLIC $<BUILD_INTERFACE:-Wno-cpp>)
 
 # heddle_add_protos(TARGET MAIN_PROTO [PROTO...]) makes an object library of generated code for the project's own
 # programs, with stubs for the first file only. It is generated now, since lint reads the headers and builds nothing,

@@ -30,9 +30,9 @@ using tls_stream = asio::ssl::stream<tcp::socket>;
 std::string sha256_of(std::string_view text) {
   std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
   SHA256(reinterpret_cast<const unsigned char*>(text.data()), text.size(), digest.data());
-  std::string text;
-  for (const unsigned char byte : digest) text += std::format("{:02x}", byte);
-  return text + '\n';
+  std::string hex;
+  for (const unsigned char byte : digest) hex += std::format("{:02x}", byte);
+  return hex + '\n';
 }
 
 // snippet: session
