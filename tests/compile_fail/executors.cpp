@@ -40,3 +40,9 @@ void put_a_module_in_two_lanes(heddle::loop& io) {
 void return_a_reference_from_a_module(heddle::loop& io) {
   static_cast<void>(heddle::owned<int>{io}.call([](int& value) -> int& { return value; }));
 }
+
+// expect: return or keep the owned
+heddle::module_ref<int> return_a_reference_for_the_owner(heddle::loop& io) {
+  heddle::owned<int> module{io};
+  return module;
+}

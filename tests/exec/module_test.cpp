@@ -90,6 +90,12 @@ TEST_F(modules, destruction_cancels_and_awaits_calls_in_flight) {
   EXPECT_THAT(errors.entries(), IsEmpty());
 }
 
+TEST_F(modules, a_reference_that_is_moved_out_of_the_owner_does_not_keep_the_object) {
+  std::vector<module_ref<diary>> references;
+  references.push_back(owned<diary>{home, std::ref(lines)});
+  EXPECT_THROW(block_on(io, references.front().call(&diary::write, "late")), module_gone);
+}
+
 TEST_F(modules, the_loops_stop_destroys_the_object_and_the_owner_outlives_it) {
   const owned<diary> book{home, std::ref(lines)};
   book.post({.priority = priority::low}, &diary::write, "accepted");

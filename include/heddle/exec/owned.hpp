@@ -134,12 +134,23 @@ using stored_argument =
 
 }  // namespace detail
 
+template <class Module>
+class owned;
+
 /// A weak reference to a module. It does not keep the object alive, and may be made before the object is. Calls wait
 /// for the object, and throw `module_gone` once its destruction has begun. Any thread may call any member.
 template <class Module>
 class module_ref {
  public:
   explicit module_ref(std::shared_ptr<detail::module_state> state) noexcept : state_{std::move(state)} {}
+
+  /// Only names a mistake.
+  template <std::same_as<owned<Module>> Owner>
+  module_ref(Owner&& /*expiring*/) noexcept {
+    static_assert(detail::never<Owner>,
+                  "heddle: a module dies with its owned, which a module_ref cannot replace; return or keep the owned, "
+                  "and hand out its ref()");
+  }
 
   /// Runs `method` on the module's executor, with copies of `args`, and gives its result. `method` is a member
   /// function or a callable taking `Module&`, and may return a task. Cancellation is as for `on`.
@@ -206,7 +217,8 @@ class owned : public module_ref<Module> {
 
   /// Builds the object that `unbuilt` refers to.
   template <class... Args>
-  owned(std::in_place_t /*tag*/, module_ref<Module> unbuilt, Args&&... args) : module_ref<Module>{std::move(unbuilt)} {
+  owned(std::in_place_t /*tag*/, module_ref<Module> unbuilt, Args&&... args)
+      : module_ref<Module>{std::move(unbuilt)}, owned_state_{this->state_} {
     this->state().build(
         std::make_unique<detail::module_holder<Module, detail::stored_argument<Args>...>>(std::forward<Args>(args)...));
   }
@@ -215,13 +227,18 @@ class owned : public module_ref<Module> {
   owned& operator=(owned&& other) noexcept {
     owned replaced{std::move(other)};
     this->state_.swap(replaced.state_);
+    owned_state_.swap(replaced.owned_state_);
     return *this;
   }
   ~owned() {
-    if (this->state_) this->state_->close();
+    if (owned_state_) owned_state_->close();
   }
 
   [[nodiscard]] module_ref<Module> ref() const noexcept { return *this; }
+
+ private:
+  /// Apart from the base's pointer, which whoever takes a `module_ref&&` can move away.
+  std::shared_ptr<detail::module_state> owned_state_;
 };
 
 }  // namespace heddle
