@@ -17,6 +17,7 @@ constexpr std::pair<std::string_view, std::string_view> awaited_words[] = {
     {"sleep_operation", "a timer"},
     {"delay_operation", "a timer"},
     {"interval::", "a timer"},
+    {"wait_for_run", "a periodic job's next run"},
     {"arm_group", "its branches"},
     {"scope::", "the children of a scope"},
     {"result_wait", "a task's result"},

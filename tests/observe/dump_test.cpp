@@ -74,6 +74,12 @@ TEST_F(dumps, identical_chains_are_grouped_on_every_kind_of_executor) {
   EXPECT_EQ(collect_waiting(0).task_count, 0);
 }
 
+TEST_F(dumps, an_idle_periodic_job_waits_for_its_next_run) {
+  loop io{"io"};
+  const periodic sweep = io.every(1h, "sweep", [] {});
+  EXPECT_THAT(to_string(collect_waiting(1)), HasSubstr("waiting for a periodic job's next run"));
+}
+
 TEST_F(dumps, a_task_has_the_id_that_it_logs_and_an_age) {
   loop io{"io"};
   std::atomic<std::uint64_t> id = 0;
