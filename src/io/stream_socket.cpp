@@ -104,10 +104,12 @@ std::optional<std::size_t> stream_socket::try_read(mutable_bytes buffer) {
 
 detail::write_operation stream_socket::write_all(const_bytes data) { return {state().writer(), data}; }
 
-task<> stream_socket::write_gathered(const std::vector<const_bytes>& pieces) {
+task<> stream_socket::write_gathered(std::span<const const_bytes> pieces) {
   std::vector<iovec> native;
   native.reserve(pieces.size());
-  for (const const_bytes& piece : pieces) native.push_back({const_cast<char*>(piece.data()), piece.size()});
+  for (const const_bytes& piece : pieces) {
+    if (piece.size() != 0) native.push_back({const_cast<char*>(piece.data()), piece.size()});
+  }
   return detail::write_pieces(state().writer(), std::move(native));
 }
 

@@ -48,6 +48,24 @@ TEST_F(Stream, TakesEveryKindOfBuffer) {
   EXPECT_EQ(block_on(io, read_to_end(server)), std::string("abcde\0", 6));
 }
 
+TEST_F(Stream, DropsNoZeroButALiteralsLast) {
+  struct header {
+    char bytes[4];
+  };
+  header changing{{0, 0, 1, 0}};
+  const header& fixed = changing;
+  static constexpr char magic[]{0, 2};
+  run(client.write_all(changing.bytes));
+  run(client.write_all(std::span{fixed.bytes}));
+  run(client.write_all(magic));
+  run(client.write_all("a\0", u8"b", changing.bytes));
+  run(client.write_all("1", "2", "3", "4", "5", "6", "7", "8", "9", "a", "b", "c", changing.bytes));
+  client.close();
+  const std::string whole{changing.bytes, 4};
+  EXPECT_EQ(block_on(io, read_to_end(server)),
+            whole + whole + std::string("\0\2a\0b", 5) + whole + "123456789abc" + whole);
+}
+
 TEST_F(Stream, GathersAnyNumberOfPieces) {
   const std::string data = pattern(large);
   std::vector<std::string_view> pieces;

@@ -1,9 +1,10 @@
 #pragma once
 
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
-#include <type_traits>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -31,14 +32,17 @@ class stream_socket : public socket_handle {
   /// Waits until the kernel has taken every byte. Cancelled on the way, it throws `write_cancelled`.
   detail::write_operation write_all(const_bytes data);
 
-  /// Writes the pieces one after another, gathered into as few system calls as can be.
-  template <class... Pieces>
-    requires(sizeof...(Pieces) > 1 && (std::is_convertible_v<Pieces, const_bytes> && ...))
-  task<> write_all(Pieces&&... pieces) {
-    return write_gathered(std::vector<const_bytes>{const_bytes(pieces)...});
+  /// Writes the pieces one after another, gathered into as few system calls as can be. The first twelve are spelled
+  /// out because a literal that passed through a parameter pack could no longer be told from an array.
+  template <std::convertible_to<const_bytes>... More>
+  task<> write_all(const_bytes a, const_bytes b, const_bytes c = {}, const_bytes d = {}, const_bytes e = {},
+                   const_bytes f = {}, const_bytes g = {}, const_bytes h = {}, const_bytes i = {}, const_bytes j = {},
+                   const_bytes k = {}, const_bytes l = {}, More&&... more) {
+    const const_bytes pieces[]{a, b, c, d, e, f, g, h, i, j, k, l, const_bytes(more)...};
+    return write_gathered(pieces);
   }
   template <class Range>
-    requires requires(Range& pieces) { const_bytes(*std::begin(pieces)); }
+    requires(!detail::byte_range<Range>) && requires(Range& pieces) { const_bytes(*std::begin(pieces)); }
   task<> write_all(Range&& pieces) {
     return write_gathered(std::vector<const_bytes>(std::begin(pieces), std::end(pieces)));
   }
@@ -58,7 +62,7 @@ class stream_socket : public socket_handle {
   [[nodiscard]] std::uint64_t bytes_written() const;
 
  private:
-  task<> write_gathered(const std::vector<const_bytes>& pieces);
+  task<> write_gathered(std::span<const const_bytes> pieces);
 };
 
 }  // namespace heddle
