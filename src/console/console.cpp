@@ -43,6 +43,7 @@ tcp_listener listen_for(const console_options& options) {
 }
 
 /// Closing with bytes unread resets the connection, which can destroy the reply before the client has read it.
+/// This stands in for `serve`'s lingering, and gives a client that is still sending all of `time_to_leave`.
 task<> wait_until_gone(tcp_stream& client) {
   client.shutdown_write();
   std::array<char, 4096> ignored{};
@@ -63,7 +64,7 @@ class console::server {
     dumps_.post([] {});
     spawn(connections_,
           serve(connections_, std::move(listener), [this](tcp_stream client) { return converse(std::move(client)); },
-                {.name = "console.request", .max_connections = max_console_connections}));
+                {.name = "console.request", .max_connections = max_console_connections, .linger_timeout = {}}));
   }
 
   const socket_address address;

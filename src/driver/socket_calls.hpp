@@ -23,6 +23,8 @@ class socket_calls {
     socklen_t size = sizeof value;
     return ::getsockopt(socket, level, name, &value, &size);
   }
+  /// How much output, with its end, the peer of a TCP socket has yet to acknowledge.
+  virtual int unacknowledged(int socket);
   virtual void close(int descriptor) noexcept;
 
   /// The simulation's inside one, else the kernel's.

@@ -55,7 +55,7 @@ task<std::optional<std::string>> buffered_reader::read_record(std::string delimi
     if (found != std::string_view::npos) co_return take(found, delimiter.size());
     searched = buffered().size() - std::min(buffered().size(), longest_partial_ending);
     check_length(searched);
-  } while (keep(co_await read_more()));
+  } while (keep(co_await read_more(read_position::between_records)));
 
   if (buffered().empty()) co_return std::nullopt;
   if (!is_line) fail(std::errc::no_message, "the stream ended before the delimiter " + detail::quoted_input(delimiter));
@@ -102,7 +102,8 @@ void buffered_reader::consume(std::size_t count) {
 }
 
 /// Makes room first. Bytes are moved only when at least as many were consumed, so the cost per byte is constant.
-detail::read_operation buffered_reader::read_more() {
+/// Bytes that are held begin a record; `if_empty` is the position without any.
+detail::read_operation buffered_reader::read_more(read_position if_empty) {
   constexpr std::size_t usual_size = 4096;
   constexpr std::size_t largest_kept = std::size_t{256} * 1024;
   const std::size_t held = end_ - begin_;
@@ -113,7 +114,8 @@ detail::read_operation buffered_reader::read_more() {
   }
   if (held == 0 && storage_.size() > largest_kept) std::string{}.swap(storage_);
   if (storage_.size() - end_ < usual_size / 4) storage_.resize(std::max(usual_size, storage_.size() * 2));
-  return stream_->read_some({storage_.data() + end_, storage_.size() - end_});
+  return stream_->read_some({storage_.data() + end_, storage_.size() - end_},
+                            held == 0 ? if_empty : read_position::inside_record);
 }
 
 bool buffered_reader::keep(std::size_t received) noexcept {

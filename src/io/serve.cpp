@@ -18,16 +18,18 @@
 #include <heddle/flow/when_any.hpp>
 
 #include "io/growing_pause.hpp"
+#include "io/lingering_close.hpp"
 #include "io/socket_setup.hpp"
 
 namespace heddle {
 namespace detail {
 namespace {
 
-/// The handlers of one `serve` that have not ended. They end on their own executors.
+/// The handlers and lingering closes of one `serve` that have not ended. They end on their own executors.
 class handler_set : pinned {
  public:
-  explicit handler_set(const acceptor& source) noexcept : source_{source} {}
+  handler_set(const acceptor& source, time_span linger_timeout) noexcept
+      : source_{source}, linger_timeout_{linger_timeout} {}
 
   /// Takes `socket` and starts its handler, unless `where` refuses or this throws. The handler starts even if it is
   /// cancelled first.
@@ -37,17 +39,13 @@ class handler_set : pinned {
                             priority::normal);
     added->work->always_starts = true;
     added->unstarted = socket.get()->pin();
+    if (linger_timeout_.get() > clock::duration::zero()) socket.get()->linger_on_close();
     if (!added->work->submit_to(where.core(), admission::unless_stopping)) {
       added->work->is_result_taken = true;
       return false;
     }
     socket = {};
-    const std::lock_guard lock{mutex_};
-    if (added->work->join.observe(*added)) {
-      running_.push_back(*added.release());
-      const wait_queue::access access{changes_};
-      ++count_;
-    }
+    if (!try_enlist(added)) linger(*added->socket.get());
     return true;
   }
 
@@ -76,6 +74,7 @@ class handler_set : pinned {
 
   void cancel() {
     const std::lock_guard lock{mutex_};
+    is_cancelled_ = true;
     running_.for_each([](handler& entry) { entry.work->request_cancel(); });
   }
 
@@ -90,19 +89,53 @@ class handler_set : pinned {
     root_pointer<void> work;  ///< Dropping it reports a failure.
   };
 
+  /// Takes an entry whose work has been submitted, unless that has ended already.
+  bool try_enlist(std::unique_ptr<handler>& added) noexcept {
+    const std::lock_guard lock{mutex_};
+    if (!added->work->join.observe(*added)) return false;
+    if (is_cancelled_) added->work->request_cancel();
+    running_.push_back(*added.release());
+    const wait_queue::access access{changes_};
+    ++count_;
+    return true;
+  }
+
+  /// Finishes the close of a connection whose handler has ended. That is a task of its own, so that the handler's
+  /// failure is reported at once, and a connection that need not linger pays nothing.
+  void linger(socket_state& socket) noexcept {
+    unique_descriptor kept = socket.take_lingering();
+    if (!kept) return;
+    try {
+      stream_socket connection{socket_state::create(std::move(kept), socket.subject())};
+      auto added = std::make_unique<handler>(*this, socket.pin());
+      added->work =
+          make_root(close_lingering(std::move(connection), linger_timeout_), "serve.linger", priority::normal);
+      if (added->work->submit_to(executor::current().core(), admission::unless_stopping)) {
+        try_enlist(added);
+      } else {
+        added->work->is_result_taken = true;
+      }
+    } catch (...) {
+      report_error(std::current_exception());
+    }
+  }
+
   void remove(std::unique_ptr<handler> ended) noexcept {
     {
       const std::lock_guard lock{mutex_};
       ended->unlink();
     }
+    linger(*ended->socket.get());  // Before the count falls, so that the set stays.
     ended.reset();
     wait_queue::access access{changes_};  // Once it is released, the set may be gone.
     if (--count_ < awaited_bound_) access.wake_all();
   }
 
   const acceptor& source_;
-  std::mutex mutex_;  ///< Guards `running_`.
+  const time_span linger_timeout_;
+  std::mutex mutex_;  ///< Guards the two below.
   intrusive_list<handler> running_;
+  bool is_cancelled_ = false;
   wait_queue changes_;  ///< Guards the two below. One task waits here at a time.
   std::size_t count_ = 0;
   std::size_t awaited_bound_ = 0;
@@ -141,8 +174,8 @@ task<> accept_all(acceptor& source, handler_set& handlers, const placement& plac
 
 task<> drain(acceptor& source, handler_set& handlers, const serve_options& options) {
   source.listener().close();
-  if (options.draining != nullptr) options.draining->set();
   if (options.drain_ends_reads) handlers.end_reads();
+  if (options.draining != nullptr) options.draining->set();
   if (options.drain_timeout.get() > clock::duration::zero()) {
     try {
       co_await when_any(handler_set::fewer_than{handlers, 1}, sleep_for(options.drain_timeout));
@@ -156,7 +189,7 @@ task<> drain(acceptor& source, handler_set& handlers, const serve_options& optio
 
 task<> run_server(std::unique_ptr<acceptor> source, placement place, serve_options options) {
   if (options.max_connections == 0) throw std::invalid_argument{"serve: max_connections must be at least 1"};
-  handler_set handlers{*source};
+  handler_set handlers{*source, options.linger_timeout};
   co_await finally(accept_all(*source, handlers, place, options), drain(*source, handlers, options));
 }
 

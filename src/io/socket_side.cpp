@@ -4,6 +4,7 @@
 #include <exception>
 #include <mutex>
 #include <stdexcept>
+#include <string>
 #include <utility>
 
 #include "core/executor_core.hpp"
@@ -106,6 +107,9 @@ bool socket_side::run() noexcept {
       if (limit > clock::duration::zero() && !std::exchange(times_out_, true)) [[unlikely]] {
         current_timers().arm(idle_, time_span{limit}.after(clock::now()));
       }
+      if (yields_to_drain()) [[unlikely]] {
+        review_on(*home_);
+      }
       return false;
     }
   } while (!absorb_result());
@@ -117,6 +121,7 @@ bool socket_side::absorb_result() noexcept {
   if (result >= 0) [[likely]] {
     const bool is_byte_count = kind != request_kind::accept && kind != request_kind::await_writable;
     if (is_byte_count && result > 0) record_progress(static_cast<std::size_t>(result));
+    if (result == 0 && kind == request_kind::receive) has_read_end_ = true;
     if (operation_->advance(static_cast<std::size_t>(result))) [[likely]]
       return true;
   } else if (result != -EAGAIN && result != -EINTR) {
@@ -129,6 +134,9 @@ bool socket_side::absorb_result() noexcept {
 void socket_side::finished() noexcept {
   in_driver_ = false;
   if (!absorb_result() && !run()) return;
+  if (result == -ECANCELED && stop_.load(std::memory_order_relaxed) == stop_reason::drained) [[unlikely]] {
+    read_for_the_last_time();
+  }
   socket_operation& operation = *operation_;
   if (end()) {
     operation.complete();
@@ -163,17 +171,22 @@ bool socket_side::end() noexcept {
 
 void socket_side::explain_failure(socket_operation& operation) const noexcept {
   int error = -result;
+  bool is_drained = false;
   if (error == ECANCELED) {
     const stop_reason reason = stop_.load(std::memory_order_relaxed);
     if (reason == stop_reason::cancelled) {
       operation.error_ = operation.cancellation();
       return;
     }
+    is_drained = reason == stop_reason::drained;
     error = reason == stop_reason::idle ? ETIMEDOUT : EBADF;
   }
   try {
     const auto* message = kind == request_kind::send_message ? static_cast<const msghdr*>(data) : nullptr;
-    if (message != nullptr && message->msg_name != nullptr) {
+    if (is_drained) {
+      const std::string subject = socket_.subject().to_string() + " (the server is draining)";
+      operation.error_ = std::make_exception_ptr(server_draining{io_failure(ENOMSG, "read from", subject)});
+    } else if (message != nullptr && message->msg_name != nullptr) {
       const socket_address receiver{static_cast<const sockaddr*>(message->msg_name), message->msg_namelen};
       operation.error_ = std::make_exception_ptr(io_failure(error, "send to", receiver.to_string()));
     } else {
@@ -186,6 +199,7 @@ void socket_side::explain_failure(socket_operation& operation) const noexcept {
 
 void socket_side::record_progress(std::size_t bytes) noexcept {
   transferred_.store(transferred() + bytes, std::memory_order_relaxed);  // One writer at a time.
+  if (is_reader_) written_before_input_ = socket_.writer_.transferred();
   if (socket_.idle_limit_.load(std::memory_order_relaxed) > clock::duration::zero()) [[unlikely]] {
     socket_.last_progress_.store(clock::now(), std::memory_order_relaxed);
   }
@@ -222,6 +236,10 @@ void socket_side::review() noexcept {
     return finished();
   }
   if (std::exchange(idle_.expired, false)) check_idleness();
+  if (yields_to_drain()) {
+    const std::lock_guard lock{socket_.lock_};
+    request_stop(stop_reason::drained);
+  }
   if (stop_.load(std::memory_order_relaxed) == stop_reason::none || std::exchange(cancel_sent_, true)) return;
   if (this_driver->cancel(*this)) {
     result = -ECANCELED;
@@ -239,6 +257,27 @@ void socket_side::check_idleness() noexcept {
   } else {
     const std::lock_guard lock{socket_.lock_};
     request_stop(stop_reason::idle);
+  }
+}
+
+/// Whether the request in the driver is a read that a drain does not let wait.
+bool socket_side::yields_to_drain() const noexcept {
+  if (!socket_.ends_reads_.load(std::memory_order_relaxed) || kind != request_kind::receive) return false;
+  const read_position position = static_cast<const read_operation*>(operation_)->position();
+  if (position == read_position::unknown) return written_before_input_ != socket_.writer_.transferred();
+  return position == read_position::between_records;
+}
+
+/// A driver can give up a read before it has noticed input, which must be served all the same.
+void socket_side::read_for_the_last_time() noexcept {
+  const ssize_t received = socket_calls::current().receive(descriptor, data, size);
+  result = received >= 0 ? static_cast<int>(received) : -errno;
+  if (result == -EAGAIN &&
+      static_cast<const read_operation*>(operation_)->position() == read_position::between_records) {
+    result = 0;
+    operation_->advance(0);
+  } else {
+    absorb_result();
   }
 }
 

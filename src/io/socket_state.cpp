@@ -83,8 +83,23 @@ void socket_state::close() noexcept {
 }
 
 unique_descriptor socket_state::take_descriptor_if_unused() noexcept {
-  if (reader_.operation_ != nullptr || writer_.operation_ != nullptr) return {};
+  if (reader_.operation_ != nullptr || writer_.operation_ != nullptr || (lingers_ && begin_lingering())) return {};
   return std::move(descriptor_);
+}
+
+/// Only input can make a close lose output, and none follows the peer's end. SO_LINGER is the program's own choice.
+bool socket_state::begin_lingering() noexcept {
+  if (reader_.has_read_end_ || writer_.transferred() == 0) return false;
+  socket_calls& calls = socket_calls::current();
+  int has_linger_option = 0;  // The first field of `struct linger`.
+  calls.get_option(descriptor_.get(), SOL_SOCKET, SO_LINGER, has_linger_option);
+  return has_linger_option == 0 && calls.shutdown(descriptor_.get(), SHUT_WR) == 0;
+}
+
+unique_descriptor socket_state::take_lingering() noexcept {
+  const std::lock_guard lock{lock_};
+  lingers_ = false;
+  return closed_ ? take_descriptor_if_unused() : unique_descriptor{};
 }
 
 int socket_state::number() noexcept {
@@ -94,7 +109,8 @@ int socket_state::number() noexcept {
 
 void socket_state::end_reads() noexcept {
   const std::lock_guard lock{lock_};
-  if (!closed_) socket_calls::current().shutdown(descriptor_.get(), SHUT_RD);
+  ends_reads_.store(true, std::memory_order_relaxed);
+  if (reader_.operation_ != nullptr) reader_.review_on(*reader_.home_);
 }
 
 ssize_t socket_state::try_receive(mutable_bytes buffer) {
@@ -103,6 +119,7 @@ ssize_t socket_state::try_receive(mutable_bytes buffer) {
     if (reader_.operation_ != nullptr) throw second_user(true);
     received = socket_calls::current().receive(descriptor, buffer.data(), buffer.size());
     if (received > 0) reader_.record_progress(static_cast<std::size_t>(received));
+    if (received == 0) reader_.has_read_end_ = true;
     return received < 0 && errno != EAGAIN ? -1 : 0;
   });
   return received;

@@ -23,11 +23,12 @@
 
 // Who may touch what:
 // 1. A side is *busy* from `begin` until its operation ends. Its *home* is the loop whose driver has the request.
-// 2. The socket's lock guards `closed_`, `descriptor_`, and each side's `operation_`, `home_` and `closing_pin_`.
+// 2. The socket's lock guards `closed_`, `lingers_`, `descriptor_`, and each side's `operation_`, `home_` and
+// `closing_pin_`.
 // 3. The rest of a busy side belongs to its home's thread. Others only set `stop_`, under the lock, and ask the home to
 //    `review` the side. A review may come late or twice, so it acts only on what it finds.
 // 4. The descriptor stays open while a side is busy, so no request can reach a reused number. After `close`, whoever
-//    leaves both sides idle closes it.
+//    leaves both sides idle closes it, or leaves it for `take_lingering`.
 // 5. Pins keep the state alive. The handle has one, and closes before it drops it; `close` gives one to each busy side.
 //    So an ordinary operation counts no reference.
 
@@ -47,7 +48,7 @@ class socket_side final : private request {
  private:
   friend socket_state;
 
-  enum class stop_reason : std::uint8_t { none, cancelled, closed, idle };
+  enum class stop_reason : std::uint8_t { none, cancelled, closed, idle, drained };
 
   struct idle_timer final : timer_entry {
     explicit idle_timer(socket_side& owner) noexcept : side{owner} {}
@@ -74,15 +75,20 @@ class socket_side final : private request {
   void review_on(const executor& home) noexcept;
   void review() noexcept;
   void check_idleness() noexcept;
+  [[nodiscard]] bool yields_to_drain() const noexcept;
+  void read_for_the_last_time() noexcept;
 
   socket_state& socket_;
   socket_operation* operation_ = nullptr;
   std::optional<executor> home_;
   std::atomic<std::uint64_t> transferred_{0};
+  /// The reader's note of the writer's total when input last came. While the two are equal, that input is unanswered.
+  std::uint64_t written_before_input_ = UINT64_MAX;
   std::atomic<stop_reason> stop_{stop_reason::none};
   bool in_driver_ = false;
   bool cancel_sent_ = false;
   bool times_out_ = false;
+  bool has_read_end_ = false;  ///< The peer's own end of the stream, not a drain's.
   const bool is_reader_;
   socket_pin closing_pin_;
   idle_timer idle_{*this};
@@ -128,8 +134,15 @@ class socket_state {
     throw failure(error, action);
   }
 
-  /// Makes reads give the end of the stream instead of waiting.
+  /// From now on a read that finds nothing does as its `read_position` says. The kernel is not told: SHUT_RD would end
+  /// every read alike, and would make a lingering connection answer input with a reset.
   void end_reads() noexcept;
+
+  /// Makes `close` shut down writing and keep the descriptor, if closing it could lose output. Before the socket is
+  /// shared.
+  void linger_on_close() noexcept { lingers_ = subject_.family() != address_family::unix_domain; }
+  /// The descriptor that `close` has kept, if any. A later `close` keeps none.
+  [[nodiscard]] unique_descriptor take_lingering() noexcept;
 
   /// recv that does not wait; -1 if nothing has arrived.
   ssize_t try_receive(mutable_bytes buffer);
@@ -147,11 +160,14 @@ class socket_state {
   socket_state(unique_descriptor descriptor, const socket_address& subject, std::unique_ptr<socket_file> file);
 
   [[nodiscard]] unique_descriptor take_descriptor_if_unused() noexcept;
+  [[nodiscard]] bool begin_lingering() noexcept;
   [[nodiscard]] std::logic_error second_user(bool is_reader) const;
 
   static constexpr std::uint16_t first_streak = 32;  // Few sockets change threads once they are in use.
   biased_lock lock_{first_streak};
   bool closed_ = false;
+  bool lingers_ = false;
+  std::atomic<bool> ends_reads_{false};  ///< Set under the lock, so a read sees it or is found waiting.
   unique_descriptor descriptor_;
   std::atomic<clock::duration> idle_limit_{};  ///< Zero for none; then no clock is read.
   socket_side reader_;

@@ -91,9 +91,9 @@ std::exception_ptr write_operation::cancellation() const noexcept {
 
 }  // namespace detail
 
-detail::read_operation stream_socket::read_some(mutable_bytes buffer) {
+detail::read_operation stream_socket::read_some(mutable_bytes buffer, read_position position) {
   detail::require_room(buffer);
-  return {state().reader(), buffer};
+  return {state().reader(), buffer, position};
 }
 
 std::optional<std::size_t> stream_socket::try_read(mutable_bytes buffer) {

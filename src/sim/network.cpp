@@ -67,7 +67,7 @@ std::size_t network::perhaps_shortened(std::size_t size) {
 int network::read(tcp_end& reader, std::span<char> buffer) {
   if (reader.received.empty()) {
     if (reader.has_fin) return 0;
-    if (reader.is_broken || reader.is_read_shut) return -std::exchange(reader.error, 0);
+    if (reader.is_broken) return -std::exchange(reader.error, 0);
     return -EAGAIN;
   }
   const std::size_t count = perhaps_shortened(std::min(buffer.size(), reader.received.size()));

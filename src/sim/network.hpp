@@ -53,7 +53,6 @@ struct tcp_end {
   int error = 0;                                ///< Given once.
   bool is_established = false;
   bool has_fin = false;
-  bool is_read_shut = false;
   bool is_write_shut = false;
   bool is_closed = false;
   bool is_broken = false;  ///< Reset or timed out. It answers any packet with a reset.

@@ -59,9 +59,8 @@ int simulated_sockets::connect(int socket, const sockaddr* address, socklen_t si
 int simulated_sockets::shutdown(int socket, int how) {
   return call_on(socket, [&](const end_pointer& end) {
     if (end->is_broken) return -ENOTCONN;
-    if (how != SHUT_RD) network_.shut_writes(end);
-    if (how != SHUT_WR) end->is_read_shut = true;
-    end->notify();
+    if (how != SHUT_WR) return -EOPNOTSUPP;
+    network_.shut_writes(end);
     return 0;
   });
 }
@@ -89,6 +88,14 @@ int simulated_sockets::get_option(int socket, int level, int name, int& value) {
   return call_on(socket, [&](const end_pointer& end) {
     value = level == SOL_SOCKET && name == SO_ERROR ? std::exchange(end->error, 0) : end->options[{level, name}];
     return 0;
+  });
+}
+
+int simulated_sockets::unacknowledged(int socket) {
+  return call_on(socket, [](const end_pointer& end) {
+    std::size_t bytes = 0;
+    for (const tcp_packet& packet : end->outgoing) bytes += std::max<std::size_t>(packet.bytes.size(), 1);
+    return static_cast<int>(bytes);
   });
 }
 

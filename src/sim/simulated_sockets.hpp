@@ -26,6 +26,7 @@ class simulated_sockets final : public socket_calls, pinned {
   int local_name(int socket, sockaddr* name, socklen_t* size) override;
   int set_option(int socket, int level, int name, int value) override;
   int get_option(int socket, int level, int name, int& value) override;
+  int unacknowledged(int socket) override;
   void close(int descriptor) noexcept override;
 
   /// Makes the request's system call, and sets its result. False if that would block.

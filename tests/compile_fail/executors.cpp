@@ -46,3 +46,38 @@ heddle::module_ref<int> return_a_reference_for_the_owner(heddle::loop& io) {
   heddle::owned<int> module{io};
   return module;
 }
+
+struct header {
+  char bytes[4];
+};
+
+// expect: pass_a_const_char_array_as_std_span
+void write_an_array_that_may_end_in_zero(heddle::tcp_stream& stream, const header& head) {
+  static_cast<void>(stream.write_all(head.bytes));
+}
+
+// expect: this_array_is_no_literal
+void write_a_constant_that_ends_in_zero(heddle::tcp_stream& stream) {
+  static constexpr header head{{0, 0, 1, 0}};
+  static_cast<void>(stream.write_all("head", head.bytes));
+}
+
+// expect: a pointer and a size go in braces
+void write_a_pointer_and_a_size(heddle::tcp_stream& stream, char* data) {
+  static_cast<void>(stream.write_all(data, 4));
+}
+
+// expect: a character is not a buffer
+void write_a_character(heddle::tcp_stream& stream) { static_cast<void>(stream.write_all("line", '\n')); }
+
+// expect: nothing is written until this is awaited
+void forget_to_await_a_write(heddle::tcp_stream& stream) { stream.write_all("line"); }
+
+// expect: serve needs a handler
+void serve_without_a_stream(heddle::loop& io) { static_cast<void>(heddle::serve(io, heddle::tcp_listener{}, work)); }
+
+// expect: cannot be a mutable lambda
+void serve_with_a_mutable_lambda(heddle::loop& io) {
+  const auto counting = [count = 0](heddle::tcp_stream) mutable { return ++count, work(); };
+  static_cast<void>(heddle::serve(io, heddle::tcp_listener{}, counting));
+}

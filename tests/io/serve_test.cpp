@@ -65,7 +65,7 @@ TEST_F(Serve, RunsOnOneExecutorAndOverUnixSockets) {
   const temporary_folder folder;
   const blocking_pool pool{"pool"};
   server = spawn(io, serve(pool, unix_listener::bind(folder / "socket"),
-                           [greeting = std::string{"a capture that outlives the call"}](unix_stream stream) -> task<> {
+                           [greeting = std::string{"a capture that outlives the call"}](unix_stream& stream) -> task<> {
                              co_await yield();
                              co_await stream.write_all(greeting);
                            }));

@@ -44,7 +44,9 @@ class connection {
 
   heddle::task<> answer_requests() {
     while (!client_.leaving) {
-      const std::size_t count = co_await stream_.read_some(reader_.space());
+      using enum heddle::read_position;
+      const heddle::read_position position = reader_.mid_request() ? inside_record : between_records;
+      const std::size_t count = co_await stream_.read_some(reader_.space(), position);
       if (count == 0) {
         if (reader_.mid_request()) violation_ = "the input ended before the last request's line end, so it was not run";
         client_.leaving = true;

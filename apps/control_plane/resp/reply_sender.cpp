@@ -68,7 +68,7 @@ heddle::task<> reply_sender::unblock_client(bool at_once) {
 
 heddle::task<> reply_sender::drop_input() {
   std::vector<char> bin(batch_bytes);
-  while (co_await stream_.read_some(bin) > 0) dropped_input_ = true;
+  while (co_await stream_.read_some(bin, heddle::read_position::between_records) > 0) dropped_input_ = true;
 }
 
 }  // namespace control_plane::resp

@@ -291,6 +291,20 @@ TEST_F(server, answers_what_it_has_received_before_it_stops) {
   expect_clean_exit();
 }
 
+TEST_F(server, waits_for_a_request_that_has_begun_before_it_stops) {
+  start({"--drain-timeout-ms", "100000"});
+  redis_client idle = connect();
+  redis_client busy = connect();
+  EXPECT_EQ(idle.call({"PING"}), "PONG");
+  busy.send("PING\nECHO 10");
+  EXPECT_EQ(busy.receive(), "PONG");
+  process().signal(SIGTERM);
+  EXPECT_EQ(idle.receive(), redis_client::closed);
+  busy.send("000\n");
+  EXPECT_THAT(replies_until_closed(busy), testing::ElementsAre("10000"));
+  expect_clean_exit();
+}
+
 TEST_F(server, stops_although_a_client_never_reads) {
   start({"--drain-timeout-ms", "50"});
   redis_client stuck = connect();

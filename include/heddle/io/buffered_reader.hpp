@@ -15,6 +15,7 @@ namespace heddle {
 /// a cancellation, a timeout or an error they are all still in `buffered()`, and the next call starts with them.
 ///
 /// A record over its limit is `std::errc::message_size`; a stream that ends inside one is `std::errc::no_message`.
+/// While `serve` drains, a record that has begun is waited for.
 class buffered_reader {
  public:
   static constexpr std::size_t default_limit = std::size_t{64} * 1024;
@@ -47,7 +48,7 @@ class buffered_reader {
 
   task<std::optional<std::string>> read_record(std::string delimiter, std::size_t limit, bool is_line);
   task<> fill_to(std::size_t count);
-  detail::read_operation read_more();
+  detail::read_operation read_more(read_position if_empty = read_position::unknown);
   bool keep(std::size_t received) noexcept;
   [[noreturn]] void fail(std::errc code, const std::string& cause) const;
 

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <exception>
+#include <system_error>
 #include <utility>
 
 #include <heddle/core/errors.hpp>
@@ -20,6 +22,21 @@ class write_cancelled : public cancelled {
 
  private:
   std::size_t bytes_written_;
+};
+
+/// Where in its protocol a read stands. That decides what it does in a drain with `serve_options::drain_ends_reads`,
+/// if nothing has arrived.
+enum class read_position : std::uint8_t {
+  unknown,          ///< Waits if the stream has read since it last wrote, and otherwise throws `server_draining`.
+  between_records,  ///< Gives the end of the stream.
+  inside_record,    ///< Waits.
+};
+
+/// What a drain makes a read throw where the end of the stream could pass for the end of a record. Its code is
+/// `std::errc::no_message`. A handler that lets it through has not failed.
+class server_draining : public std::system_error {
+ public:
+  explicit server_draining(const std::system_error& failure) noexcept : system_error{failure} {}
 };
 
 namespace detail {
@@ -82,9 +99,12 @@ class socket_operation : public operation {
 };
 
 /// Awaiting it gives the number of bytes read; 0 at the end of the stream.
-class [[nodiscard]] read_operation final : public socket_operation {
+class [[nodiscard("nothing is read until this is awaited")]] read_operation final : public socket_operation {
  public:
-  read_operation(socket_side& side, mutable_bytes buffer) noexcept : socket_operation{side}, buffer_{buffer} {}
+  read_operation(socket_side& side, mutable_bytes buffer, read_position position) noexcept
+      : socket_operation{side}, position_{position}, buffer_{buffer} {}
+
+  [[nodiscard]] read_position position() const noexcept { return position_; }
 
   std::size_t result() const {
     throw_if_failed();
@@ -95,11 +115,12 @@ class [[nodiscard]] read_operation final : public socket_operation {
   void prepare(request& next) noexcept override;
   bool advance(std::size_t outcome) noexcept override;
 
+  read_position position_;
   mutable_bytes buffer_;
   std::size_t received_ = 0;
 };
 
-class [[nodiscard]] write_operation : public socket_operation {
+class [[nodiscard("nothing is written until this is awaited")]] write_operation : public socket_operation {
  public:
   write_operation(socket_side& side, const_bytes data) noexcept : socket_operation{side}, data_{data} {}
 

@@ -23,8 +23,8 @@ class stream_socket : public socket_handle {
   explicit stream_socket(detail::socket_pin state) noexcept : socket_handle{std::move(state)} {}
 
   /// Waits for at least one byte and gives the count, or 0 at the end of the stream. `buffer` may not be empty. A
-  /// cancelled read has taken nothing, and has done with the buffer.
-  detail::read_operation read_some(mutable_bytes buffer);
+  /// cancelled read has taken nothing, and has done with the buffer. `position` matters only while `serve` drains.
+  detail::read_operation read_some(mutable_bytes buffer, read_position position = read_position::unknown);
 
   /// Like `read_some`, but gives nothing instead of waiting.
   [[nodiscard]] std::optional<std::size_t> try_read(mutable_bytes buffer);
