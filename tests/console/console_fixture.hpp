@@ -5,6 +5,7 @@
 
 #include <heddle/console.hpp>
 
+#include "observe/rpc_log.hpp"
 #include "support/support.hpp"
 
 namespace heddle::testing {
@@ -12,6 +13,15 @@ namespace heddle::testing {
 using nlohmann::json;
 using ::testing::HasSubstr;
 using ::testing::Not;
+
+/// What a server or client leaves after one call that ended with `code` in 2 ms, on its second attempt.
+struct one_call : detail::rpc_log {
+  one_call(std::string_view side, std::string_view method, std::size_t code = 0) : rpc_log{side, method} {
+    const spin_lock::guard guard{lock_};
+    counts_.started = counts_.ended.at(code) = counts_.retries = 1;
+    latency_.record(2'000'000);
+  }
+};
 
 /// Markup, quotes, a line end and a byte that is not UTF-8.
 inline const std::string awkward_name = "<img src=x onerror=\"window.ran=1\">'\\\n\xff";

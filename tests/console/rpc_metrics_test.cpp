@@ -1,5 +1,4 @@
 #include "console/console_fixture.hpp"
-#include "observe/rpc_log.hpp"
 
 #ifdef HEDDLE_TESTS_HAVE_SIM
 #include <prometheus/collectable.h>
@@ -12,15 +11,6 @@ namespace heddle::testing {
 namespace {
 
 using console_rpc = console_fixture;
-
-/// What a server or client leaves after one call that ended with `code` in 2 ms, on its second attempt.
-struct one_call : detail::rpc_log {
-  one_call(std::string_view side, std::string_view method, std::size_t code = 0) : rpc_log{side, method} {
-    const spin_lock::guard guard{lock_};
-    counts_.started = counts_.ended.at(code) = counts_.retries = 1;
-    latency_.record(2'000'000);
-  }
-};
 
 /// Totals last as long as the process, which may repeat a test.
 std::string unused_method() { return "test.Service/Method" + std::to_string(detail::rpc_snapshot().size()); }

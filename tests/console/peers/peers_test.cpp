@@ -22,6 +22,8 @@ class console_peers : public console_fixture {
     for (const executor& each : std::initializer_list<executor>{io, twin, awkward, cpu, disk}) flush(each);
   }
 
+  one_call answered{"server", "test.Service/Method"};
+  one_call unavailable{"client", "test.Service/Method", 14};
   mutex left{label{awkward_name}};
   mutex right{"right"};
   latch both{2};
@@ -38,6 +40,7 @@ TEST_F(console_peers, promtool_finds_no_fault_in_the_metrics) {
     text = client.get("/metrics").body;
     return text.find("heddle_stage_") != std::string::npos && text.find("heddle_wait_") != std::string::npos;
   }));
+  EXPECT_THAT(text, HasSubstr("heddle_rpc_seconds_bucket"));
   const temporary_folder files;
   std::ofstream{files / "metrics"} << text;
   const auto ending = child_process{{"sh", "-c", R"(exec promtool check metrics <"$0")", files / "metrics"}}.wait();
