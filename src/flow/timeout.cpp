@@ -6,7 +6,7 @@ bool timed_arm::fork(promise_base& parent, timer_service& timers, clock::time_po
   timers_ = &timers;
   if (this_runner->current->is_overdue() && arms_->top->refuse()) [[unlikely]] {
     this_runner->next = &parent;
-    return true;
+    return false;
   }
   timers.arm(*this, deadline);  // The arm is held until it first waits, so an early expiry only marks it.
   if (group_.parent().is_cancelled()) [[unlikely]] {

@@ -13,7 +13,7 @@ namespace heddle::detail {
 /// One child of an `arm_group`.
 struct arm : fiber {
   arm() = default;
-  arm(const fiber& parent, arm_group& siblings, promise_base& frame, outcome_base& destination) noexcept
+  arm(const fiber::heritage& parent, arm_group& siblings, promise_base& frame, outcome_base& destination) noexcept
       : fiber{parent, siblings, frame}, result{&destination} {}
 
   /// For whoever is about to queue it, or to run it apart from its parent.
@@ -51,12 +51,13 @@ class arm_group final : public operation, pinned {
   }
 
   /// Takes over the frame of a task that has not started. `result` is an `outcome` of that task's type.
-  [[gnu::always_inline]] void load(arm& slot, const fiber& parent, promise_base& frame, outcome_base& result) noexcept {
+  [[gnu::always_inline]] void load(arm& slot, const fiber::heritage& parent, promise_base& frame,
+                                   outcome_base& result) noexcept {
     frame.result = &result;
     ::new (&slot) arm{parent, *this, frame, result};
   }
 
-  /// Runs the arms, of which there is at least one. False if all have ended with a value; otherwise the parent must
+  /// Runs the arms, of which there is at least one. True if all have ended with a value; otherwise the parent must
   /// suspend, and the worker goes on from where this stopped. The arguments repeat what the group knows, for the
   /// compiler's sake.
   template <policy Policy>
@@ -78,7 +79,7 @@ class arm_group final : public operation, pinned {
       }
       if (running == &arms.back()) {
         here.current = &self;
-        return false;
+        return true;
       }
       // If the next arm was stolen the deque is empty, and the worker finds the same.
       if (offers != nullptr && !offers->take_back()) [[unlikely]] {
@@ -86,7 +87,7 @@ class arm_group final : public operation, pinned {
       }
     }
     self.waiting = this;
-    return true;
+    return false;
   }
 
   /// Throws the first failure, if there was one.

@@ -29,24 +29,37 @@ struct alignas(4) fiber_terms {
   priority level = priority::normal;
   std::uint8_t domain = any_domain;  ///< On a pool, the NUMA node whose workers should run it.
   bool in_cleanup = false;  ///< It or an ancestor is shielded, so its executor takes its work even while stopping.
-  std::uint8_t unused = 0;
+  std::uint8_t times_cancelled = 0;  ///< How often it has been thrown `cancelled`; see `worker::note_cancelled`.
 };
 
 /// A chain of coroutine frames that await one another: the unit of scheduling and of cancellation.
 /// It is a `root` or an `arm`. `fiber_state` says who may touch it.
 struct fiber : fiber_origin, fiber_terms, pinned {
+  /// A copy, which stays in registers while the arms are stored.
+  struct heritage {
+    fiber_origin origin;
+    fiber_terms terms;
+    task_context* context;
+  };
+  [[nodiscard]] heritage bequeath() const noexcept { return {*this, *this, context.load(std::memory_order_relaxed)}; }
+
   fiber() noexcept : waiting{nullptr} {}
   // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): each wait sets `waiting`.
-  fiber(const fiber& parent, arm_group& siblings, promise_base& frame) noexcept
-      : fiber_origin{parent},
-        fiber_terms{parent},
+  fiber(const heritage& parent, arm_group& siblings, promise_base& frame) noexcept
+      : fiber_origin{parent.origin},
+        fiber_terms{parent.terms},
         holds_parent{true},
         group{&siblings},
-        context{parent.context.load(std::memory_order_relaxed)},
+        context{parent.context},
         top{&frame} {}
 
   /// Cancellation as the running code sees it. Holder only.
-  [[nodiscard]] bool is_cancelled() const noexcept { return state.is_cancel_requested() && !shielded; }
+  [[nodiscard]] bool is_cancelled() const noexcept {
+    if (!state.is_cancel_requested()) [[likely]] {
+      return false;
+    }
+    return !shielded;
+  }
 
   /// What should withdraw the operation. Holder only, like the next two.
   [[nodiscard]] fiber_state::heeding heeded() const noexcept {

@@ -90,7 +90,7 @@ template <class Awaited>
 struct awaiter_for {
   template <class Reference>
   static auto get(Reference&& awaited) {
-    return task_call{await_foreign(std::forward<Reference>(awaited))};
+    return task_call<task<foreign_result<Reference>>>{await_foreign(std::forward<Reference>(awaited))};
   }
 };
 

@@ -6,6 +6,7 @@
 #include <source_location>
 #include <utility>
 
+#include <heddle/core/optional_from.hpp>
 #include <heddle/core/task.hpp>
 
 namespace heddle {
@@ -39,11 +40,11 @@ class [[nodiscard("a generator does nothing until next() is awaited")]] generato
    public:
     using heddle_awaitable = void;
 
-    class run : public detail::task_awaiter<run> {
+    class run {
      public:
       explicit run(generator& source) noexcept : source_{source} {}
 
-      bool suspend(detail::promise_base& caller) {
+      bool call(detail::promise_base& caller) {
         detail::throw_if_cancelled();
         if (source_.is_unfinished_) {
           detail::throw_misuse("this generator is running for another task, or was ended by an error or cancellation");
@@ -52,21 +53,19 @@ class [[nodiscard("a generator does nothing until next() is awaited")]] generato
         if (frame_ == nullptr) {
           step_.set();
           detail::this_runner->next = &caller;
-          return true;
+          return false;
         }
         source_.is_unfinished_ = true;
         frame_->result = &step_;
-        return detail::task_run{{}, frame_}.suspend(caller);
+        return detail::task_run{frame_}.call(caller);
       }
 
       // A frame that did not yield has destroyed itself.
       std::optional<T> await_resume() {
         std::optional<T>& yielded = step_.value();
         source_.is_unfinished_ = false;
-        if (!yielded) return std::nullopt;
-        source_.frame_ = frame_;
-        // Copied whole, the optional would be loaded wider than it was just stored, which stalls.
-        return std::optional<T>{std::in_place, std::move(*yielded)};
+        if (yielded) source_.frame_ = frame_;
+        return detail::optional_from<T>(yielded ? std::addressof(*yielded) : nullptr);
       }
 
      private:

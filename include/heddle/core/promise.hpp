@@ -16,6 +16,23 @@ namespace heddle::detail {
 template <class Awaited>
 struct awaiter_for;
 
+struct promise_base;
+
+/// Awaits what runs other frames on the spot. `Call` has `await_resume`, and `bool call(promise_base& caller)`, which
+/// is false once it has told the worker how to go on, and the caller must suspend.
+///
+/// An `await_suspend` that gives `bool` would say the same, but GCC then resumes through the frame's dispatch, and no
+/// longer inlines the start of any coroutine with such an await.
+template <class Call>
+struct call_awaiter {
+  [[gnu::always_inline]] bool await_ready() { return callee.call(caller); }
+  void await_suspend(std::coroutine_handle<> /*frame*/) noexcept {}
+  [[gnu::always_inline]] decltype(auto) await_resume() { return callee.await_resume(); }
+
+  Call callee;
+  promise_base& caller;
+};
+
 struct promise_base : block_allocated {
   std::suspend_always initial_suspend() noexcept { return {}; }
 
@@ -28,7 +45,13 @@ struct promise_base : block_allocated {
   [[gnu::always_inline]] auto await_transform(Awaited&& awaited,
                                               std::source_location where = std::source_location::current()) {
     site = where;
-    return awaiter_for<std::remove_cvref_t<Awaited>>::get(std::forward<Awaited>(awaited));
+    using source = awaiter_for<std::remove_cvref_t<Awaited>>;
+    using awaiter = decltype(source::get(std::forward<Awaited>(awaited)));
+    if constexpr (requires(awaiter made) { made.call(*this); }) {
+      return call_awaiter<awaiter>{source::get(std::forward<Awaited>(awaited)), *this};
+    } else {
+      return source::get(std::forward<Awaited>(awaited));
+    }
   }
 
   // No promise adds data to this base, so each lies at the same place in its frame.
@@ -60,14 +83,14 @@ struct promise_returning<void> : promise_base {
   void return_void() noexcept { result->state = ending::value; }
 };
 
-/// A base for awaiters: `Derived::suspend` receives the awaiting task's promise, and may return false to go on.
+/// A base for awaiters: `Derived::suspend` receives the awaiting task's promise.
 template <class Derived>
 struct task_awaiter {
   bool await_ready() noexcept { return false; }
 
   template <class Promise>
-  [[gnu::always_inline]] auto await_suspend(std::coroutine_handle<Promise> frame) {
-    return static_cast<Derived*>(this)->suspend(frame.promise());
+  [[gnu::always_inline]] void await_suspend(std::coroutine_handle<Promise> frame) {
+    static_cast<Derived*>(this)->suspend(frame.promise());
   }
 };
 

@@ -34,38 +34,48 @@ template <class Held>
 task<await_result<Held&>> task_awaiting(Held awaited);
 
 /// Runs a task on the caller's fiber, leaving its result in `result`.
-struct task_run : task_awaiter<task_run> {
+struct task_run {
   using heddle_awaitable = void;
 
   task_run awaiter() noexcept { return *this; }
-  [[gnu::always_inline]] bool suspend(promise_base& caller) const noexcept {
+  [[gnu::always_inline]] bool call(promise_base& caller) const noexcept {
     runner& here = *this_runner;
     child->result->caller = &caller;
     if (!here.has_stack() || !here.spend()) [[unlikely]] {
       here.next = child;
-      return true;
+      return false;
     }
     child->handle().resume();
-    if (here.next != &caller) return true;
+    if (here.next != &caller) [[unlikely]] {
+      return false;
+    }
     here.next = nullptr;
-    return false;
+    return true;
   }
   void await_resume() noexcept {}
 
   promise_base* child;
 };
 
-/// Runs a task on the caller's fiber and gives its result.
-template <class T>
-class task_call : public task_awaiter<task_call<T>> {
+/// Runs a task on the caller's fiber and gives its result. `Held` is the task's type, or a reference to it.
+template <class Held>
+class task_call {
+  using value_type = typename std::remove_reference_t<Held>::value_type;
+
  public:
-  explicit task_call(task<T>&& callee) : callee_{std::move(callee)} {}
-  bool suspend(promise_base& caller) { return callee_.run_into(result_).suspend(caller); }
-  T await_resume() { return result_.take(); }
+  explicit task_call(Held&& callee) noexcept : callee_{std::forward<Held>(callee)} {}
+  [[gnu::always_inline]] bool call(promise_base& caller) { return callee_.run_into(result_).call(caller); }
+  value_type await_resume() { return result_.take(); }
 
  private:
-  task<T> callee_;
-  outcome<T> result_;
+  Held callee_;
+  outcome<value_type> result_;
+};
+
+/// Becomes a task only as its coroutine returns. A store to the task any earlier would hide from GCC that the frame has
+/// not started, and cost a call into its body.
+struct new_frame {
+  promise_base* promise;
 };
 
 [[noreturn]] void throw_empty_task();
@@ -81,7 +91,7 @@ class [[nodiscard("a task does nothing until it is awaited or spawned")]] task {
   using heddle_awaitable = void;
 
   struct promise_type : detail::promise_returning<T> {
-    task get_return_object() noexcept { return task{*this}; }
+    detail::new_frame get_return_object() noexcept { return {this}; }
     void unhandled_exception() noexcept { static_cast<detail::outcome<T>*>(this->result)->fail(); }
   };
 
@@ -132,6 +142,8 @@ class [[nodiscard("a task does nothing until it is awaited or spawned")]] task {
 
   // The rest is for Heddle's own use.
 
+  task(detail::new_frame made) noexcept : frame_{made.promise} {}
+
   /// Gives up the frame, which puts its result in `result` and destroys itself once it has been run.
   detail::promise_base& launch(detail::outcome<T>& result) {
     detail::promise_base& frame = release();
@@ -150,7 +162,7 @@ class [[nodiscard("a task does nothing until it is awaited or spawned")]] task {
     }
   }
 
-  detail::task_run run_into(detail::outcome<T>& result) { return {{}, &launch(result)}; }
+  detail::task_run run_into(detail::outcome<T>& result) { return {&launch(result)}; }
 
   /// Marks a wrapper that starts even in a task that has long been cancelled.
   task&& essential(std::source_location site = std::source_location::current()) && noexcept {
@@ -158,11 +170,9 @@ class [[nodiscard("a task does nothing until it is awaited or spawned")]] task {
     return std::move(*this);
   }
 
-  detail::task_call<T> awaiter() { return detail::task_call<T>{std::move(*this)}; }
+  auto awaiter() noexcept { return detail::task_call<task&>{*this}; }
 
  private:
-  explicit task(detail::promise_base& frame) noexcept : frame_{&frame} {}
-
   detail::promise_base* frame_ = nullptr;
 };
 

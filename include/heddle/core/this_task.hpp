@@ -40,8 +40,16 @@ class task_ref {
   static task_ref current() noexcept;
 
   [[nodiscard]] bool is_current() const noexcept {
-    const detail::task_context* const context = detail::task_context::current();
-    return context != nullptr && context->task == record_;
+    const detail::fiber* const self = detail::acting_fiber();
+    return self != nullptr && is_task_of(*self);
+  }
+  /// For Heddle's own use. `branch` is the caller's.
+  [[nodiscard]] bool is_task_of(const detail::fiber& branch) const noexcept {
+    const detail::task_context* const context = branch.context.load(std::memory_order_acquire);
+    if (context == nullptr) [[unlikely]] {
+      return false;
+    }
+    return context->task == record_;
   }
 
   /// As `this_task::id`; zero if empty.

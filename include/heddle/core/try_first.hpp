@@ -7,7 +7,7 @@ namespace heddle {
 namespace detail {
 
 /// Whether the running task may go straight on with an operation that ends at once.
-inline bool may_hurry() noexcept {
+[[gnu::always_inline]] inline bool may_hurry() noexcept {
   runner& here = *this_runner;
   return here.spend() && !here.current->is_cancelled();
 }
@@ -15,19 +15,42 @@ inline bool may_hurry() noexcept {
 /// For an operation with a `bool try_now()`: when that succeeds, the operation is never bound to the task.
 template <class Operation>
 struct quick_awaiter_for {
-  struct awaiter : operation_awaiter<Operation> {
-    using operation_awaiter<Operation>::operation_awaiter;
+  class awaiter : pinned {
+   public:
+    explicit awaiter(Operation& awaited) noexcept : awaited_{awaited} {}
+    ~awaiter() {}  // NOLINT(modernize-use-equals-default): the union forbids it.
 
     [[gnu::always_inline]] bool await_ready() noexcept {
-      was_quick = may_hurry() && this->awaited_.try_now();
-      return was_quick || start();
+      if (may_hurry() && awaited_.try_now()) [[likely]] {
+        return was_quick_ = true;
+      }
+      return start();
     }
-    decltype(auto) await_resume() {
-      return was_quick ? this->awaited_.result() : operation_awaiter<Operation>::await_resume();
+    template <class Promise>
+    void await_suspend(std::coroutine_handle<Promise> frame) noexcept {
+      slow_.await_suspend(frame);
     }
-    [[gnu::noinline]] bool start() noexcept { return operation_awaiter<Operation>::await_ready(); }
+    [[gnu::always_inline]] decltype(auto) await_resume() {
+      if (!was_quick_) [[unlikely]] {
+        finish();
+      }
+      return awaited_.result();
+    }
 
-    bool was_quick = false;
+   private:
+    [[gnu::noinline]] bool start() noexcept {
+      was_quick_ = false;
+      return (::new (&slow_) operation_attempt<Operation>{awaited_})->await_ready();
+    }
+    void finish() {
+      if (!operation_attempt<Operation>{std::move(slow_)}.await_resume()) throw_cancelled();
+    }
+
+    Operation& awaited_;
+    bool was_quick_;
+    union {
+      operation_attempt<Operation> slow_;  // Made by `start`, and left with nothing to destroy by `finish`.
+    };
   };
 
   static awaiter get(Operation& awaited) noexcept { return awaiter{awaited}; }
@@ -47,20 +70,35 @@ class try_first {
  public:
   using heddle_awaitable = void;
 
-  class attempt : public detail::task_awaiter<attempt> {
+  class attempt : detail::pinned {
    public:
     explicit attempt(Derived& awaited) noexcept : awaited_{awaited} {}
+    ~attempt() {}  // NOLINT(modernize-use-equals-default): the union forbids it.
 
-    bool await_ready() { return detail::may_hurry() && awaited_.try_now(); }
-    bool suspend(detail::promise_base& caller) { return awaited_.wait().run_into(waited_).suspend(caller); }
-    decltype(auto) await_resume() {
-      if (waited_.state != detail::ending::none) waited_.take();
+    [[gnu::always_inline]] bool call(detail::promise_base& caller) {
+      if (detail::may_hurry() && awaited_.try_now()) [[likely]] {
+        return true;
+      }
+      return wait(caller);
+    }
+    [[gnu::always_inline]] decltype(auto) await_resume() {
+      if (has_waited_) [[unlikely]] {
+        waited_.take();
+      }
       return awaited_.result();
     }
 
    private:
+    [[gnu::noinline]] bool wait(detail::promise_base& caller) {
+      has_waited_ = true;
+      return awaited_.wait().run_into(*::new (&waited_) detail::outcome<void>).call(caller);
+    }
+
     Derived& awaited_;
-    detail::outcome<void> waited_;
+    bool has_waited_ = false;
+    union {
+      detail::outcome<void> waited_;  // Made by `wait`, and left with nothing to destroy by `take`.
+    };
   };
 
   attempt awaiter() noexcept { return attempt{static_cast<Derived&>(*this)}; }

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include <heddle/core/optional_from.hpp>
 #include <heddle/core/sleep.hpp>
 #include <heddle/core/try_first.hpp>
 #include <heddle/flow/channel_state.hpp>
@@ -22,12 +23,7 @@ class [[nodiscard("nothing is sent until this is awaited")]] send_operation fina
       : channel_waiter{channel_side::sending}, channel_{channel}, value_{std::forward<Value>(value)} {}
 
   [[gnu::always_inline]] bool try_now() noexcept { return is_done = channel_.send_quickly(value_.get()); }
-  bool start(bool may_wait = true) {
-    do {
-      if (try_now()) return true;
-    } while (may_wait && channel_.pause_in_stream(side));
-    return channel_.send(*this, std::addressof(value_.get()), may_wait);
-  }
+  [[gnu::always_inline]] bool start(bool may_wait = true) { return try_now() || start_slowly(may_wait); }
   [[nodiscard("false means that the channel is closed")]] bool result() const noexcept { return is_done; }
 
   template <class Never = void>
@@ -37,6 +33,13 @@ class [[nodiscard("nothing is sent until this is awaited")]] send_operation fina
   }
 
  private:
+  bool start_slowly(bool may_wait) {
+    while (may_wait && channel_.pause_in_stream(side)) {
+      if (try_now()) return true;
+    }
+    return channel_.send(*this, std::addressof(value_.get()), may_wait);
+  }
+
   channel_state& channel_;
   outgoing<T, Value> value_;
 };
@@ -60,10 +63,7 @@ class [[nodiscard("nothing is received until this is awaited")]] receive_operati
     return channel_.receive(*this, std::addressof(received_), may_wait);
   }
 
-  std::optional<T> result() {
-    if (!is_done) return std::nullopt;
-    return std::optional<T>{std::in_place, std::move(unwrap<T>(received_))};
-  }
+  std::optional<T> result() { return optional_from<T>(is_done ? std::addressof(unwrap<T>(received_)) : nullptr); }
 
   template <class Never = void>
   explicit operator bool() const {
@@ -73,7 +73,9 @@ class [[nodiscard("nothing is received until this is awaited")]] receive_operati
 
  private:
   void clear() noexcept {
-    if (std::exchange(is_done, false)) std::destroy_at(std::addressof(received_));
+    if constexpr (!std::is_trivially_destructible_v<parcel<T>>) {
+      if (std::exchange(is_done, false)) std::destroy_at(std::addressof(received_));
+    }
   }
 
   channel_state& channel_;

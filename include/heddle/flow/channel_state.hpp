@@ -20,12 +20,12 @@ class channel_waiter : public waiter {
  public:
   explicit channel_waiter(channel_side side) noexcept : side{side} {}
 
-  void* item = nullptr;  ///< What to move from, or where to construct.
   channel_side side;
   bool is_done = false;  ///< The item has changed hands.
+  void* item;            ///< What to move from, or where to construct. Set on arrival.
 
  protected:
-  channel_waiter(const channel_waiter&) = default;
+  channel_waiter(const channel_waiter& unstarted) noexcept : waiter{unstarted}, side{unstarted.side} {}
   ~channel_waiter() = default;
 };
 

@@ -43,6 +43,7 @@ class item_ring : pinned {
       tail_.limit = head_.position.load(acquire) + allowed_;
       if (position >= tail_.limit) return false;
     }
+    if (position + lookahead < tail_.limit) prefetch_to_write(at(position + lookahead, sizeof(Item)));
     ::new (at(position, sizeof(Item)))
         Item(std::move(item));  // NOLINT(bugprone-move-forwarding-reference): it may be a proxy.
     tail_.position.store(position + 1, release);
@@ -57,6 +58,7 @@ class item_ring : pinned {
       head_.limit = tail_.position.load(acquire);
       if (position >= head_.limit) return false;
     }
+    if (position + lookahead < head_.limit) __builtin_prefetch(at(position + lookahead, sizeof(Item)));
     auto* const first = static_cast<Item*>(at(position, sizeof(Item)));
     take(*first);
     first->~Item();
@@ -88,6 +90,9 @@ class item_ring : pinned {
   void swap(item_ring& other) noexcept;
 
  private:
+  /// Each end fetches the slot this far ahead, which the other end's core may have.
+  static constexpr std::size_t lookahead = 64;
+
   struct alignas(64) end {
     atomic<std::size_t> position{0};
     std::size_t limit = 0;

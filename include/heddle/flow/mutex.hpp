@@ -30,7 +30,9 @@ class mutex : detail::pinned {
       std::swap(held_, other.held_);
       return *this;
     }
-    ~guard() { unlock(); }
+    [[gnu::always_inline]] ~guard() {
+      if (held_ != nullptr) held_->release();
+    }
 
     /// Does nothing if it holds none.
     void unlock() noexcept {
@@ -50,12 +52,9 @@ class mutex : detail::pinned {
    public:
     explicit lock_operation(mutex& wanted) noexcept : mutex_{wanted} {}
 
-    [[gnu::always_inline]] bool try_now() noexcept { return mutex_.try_take(); }
+    [[gnu::always_inline]] bool try_now() noexcept { return mutex_.try_take(detail::this_runner->current); }
     task<> wait() { return mutex_.take_slowly(); }
-    guard result() noexcept {
-      mutex_.holding_branch_.store(this_task::branch(), std::memory_order_relaxed);
-      return guard{mutex_};
-    }
+    guard result() noexcept { return mutex_.guard_for(detail::this_runner->current); }
 
    private:
     mutex& mutex_;
@@ -70,7 +69,10 @@ class mutex : detail::pinned {
   lock_operation lock() noexcept { return lock_operation{*this}; }
 
   /// An empty guard if the mutex is held. Any thread.
-  guard try_lock() noexcept { return try_take() ? lock().result() : guard{}; }
+  guard try_lock() noexcept {
+    const detail::fiber* const taker = detail::acting_fiber();
+    return try_take(taker) ? guard_for(taker) : guard{};
+  }
 
   /// The `this_task::id` of the task that locked it; zero if it is free or a plain thread did. Any thread.
   [[nodiscard]] std::uint64_t holder() noexcept;
@@ -91,16 +93,28 @@ class mutex : detail::pinned {
   /// Exact under the waiters' lock, which the next two need, and otherwise a hint.
   [[nodiscard]] state word() const noexcept { return word_.load(std::memory_order_relaxed); }
   void set_word(state next) noexcept { word_.store(next, std::memory_order_relaxed); }
-  bool replace(state from, state to) noexcept { return word() == from && (set_word(to), true); }
-
-  [[gnu::always_inline]] bool try_take() noexcept {
-    if (word() != state::free ||
-        !waiters_.try_locked([this]() __attribute__((always_inline)) { return replace(state::free, state::locked); }))
+  bool replace(state from, state to) noexcept {
+    if (word() != from) [[unlikely]] {
       return false;
-    if (!holder_.is_current()) [[unlikely]] {
+    }
+    set_word(to);
+    return true;
+  }
+
+  [[gnu::always_inline]] bool try_take(const detail::fiber* taker = detail::acting_fiber()) noexcept {
+    const auto take = [this]() __attribute__((always_inline)) { return replace(state::free, state::locked); };
+    if (word() != state::free || !waiters_.try_locked(take)) [[unlikely]] {
+      return false;
+    }
+    if (taker == nullptr || !holder_.is_task_of(*taker)) [[unlikely]] {
       note_new_holder();
     }
     return true;
+  }
+
+  guard guard_for(const detail::fiber* taker) noexcept {
+    holding_branch_.store(taker, std::memory_order_relaxed);
+    return guard{*this};
   }
 
   [[gnu::always_inline]] void release() noexcept {

@@ -12,7 +12,7 @@ enum class send_status : std::uint8_t { sent, full, closed };
 
 namespace detail {
 
-send_status send_at_once(auto&& send) {
+[[gnu::always_inline]] inline send_status send_at_once(auto&& send) {
   if (!send.start(false)) return send_status::full;
   return send.result() ? send_status::sent : send_status::closed;
 }

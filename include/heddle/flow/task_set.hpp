@@ -39,20 +39,22 @@ class [[nodiscard("the tasks do not run until this is awaited")]] task_tuple {
     }
   }
 
-  class run : public task_awaiter<run> {
+  class run {
    public:
     [[gnu::always_inline]] run(fiber& self, const frame_list& frames) noexcept : group_{self, arms_, Results::policy} {
-      load(self, frames, std::index_sequence_for<Ts...>{});
+      load(self.bequeath(), frames, std::index_sequence_for<Ts...>{});
     }
 
-    [[gnu::always_inline]] bool suspend(promise_base& frame) noexcept {
+    [[gnu::always_inline]] bool call(promise_base& frame) noexcept {
       return group_.fork<Results::policy>(frame, arms_);
     }
 
     std::tuple<arm_result<Results, Ts>...> await_resume() {
-      group_.raise_failure();
       return std::apply(
-          [](outcome<Ts>&... results) -> std::tuple<arm_result<Results, Ts>...> {
+          [this](outcome<Ts>&... results) -> std::tuple<arm_result<Results, Ts>...> {
+            if (!(results.has_value() && ...)) [[unlikely]] {
+              group_.raise_failure();
+            }
             Results::check((results.has_value() || ...));
             return {Results::take(results)...};
           },
@@ -61,7 +63,7 @@ class [[nodiscard("the tasks do not run until this is awaited")]] task_tuple {
 
    private:
     template <std::size_t... Index>
-    [[gnu::always_inline]] void load(const fiber& parent, const frame_list& frames,
+    [[gnu::always_inline]] void load(const fiber::heritage parent, const frame_list& frames,
                                      std::index_sequence<Index...> /*arms*/) noexcept {
       (group_.load(arms_[Index], parent, *frames[Index], std::get<Index>(results_)), ...);
     }
@@ -131,20 +133,20 @@ class [[nodiscard("the tasks do not run until this is awaited")]] task_vector {
     for (const task<T>& each : tasks_) each.require_frame();
   }
 
-  class run : public task_awaiter<run> {
+  class run {
    public:
     explicit run(std::vector<task<T>>& tasks) : tasks_{tasks}, arms_{tasks.size()}, results_{tasks.size()} {}
 
     // With no tasks there is nothing to fork, but the await still counts against the time slice.
-    bool suspend(promise_base& frame) {
+    bool call(promise_base& frame) {
       throw_if_cancelled();
-      const fiber& parent = *this_runner->current;
+      const fiber::heritage parent = this_runner->current->bequeath();
       for (std::size_t i = 0; i < tasks_.size(); ++i) {
         group_.load(arms_.items()[i], parent, tasks_[i].release(), results_.items()[i]);
       }
       if (!tasks_.empty()) return group_.fork<Results::policy>(frame, arms_.items());
       this_runner->next = &frame;
-      return true;
+      return false;
     }
 
     auto await_resume() {

@@ -16,7 +16,7 @@ class timed_arm : timer_entry, pinned {
   timed_arm() noexcept {}  // NOLINT(modernize-use-equals-default): the union forbids it.
   ~timed_arm() = default;
 
-  /// After the arm is loaded. False if it has already ended.
+  /// After the arm is loaded. True if it has already ended.
   bool fork(promise_base& parent, timer_service& timers, clock::time_point deadline) noexcept;
   /// Disarms the timer. Throws `timed_out` if it was the timer that kept the arm from making a result.
   void finish();
@@ -42,13 +42,13 @@ class [[nodiscard("the work does not run until this is awaited")]] time_limited 
 
   time_limited(Limit limit, task<T> body) noexcept : limit_{limit}, body_{std::move(body)} {}
 
-  class run : public task_awaiter<run>, timed_arm {
+  class run : timed_arm {
    public:
     explicit run(time_limited& source) noexcept : source_{source} {}
 
-    bool suspend(promise_base& frame) {
+    bool call(promise_base& frame) {
       timer_service& timers = current_timers();
-      group_.load(*arms_, *this_runner->current, source_.body_.release(), result_);
+      group_.load(*arms_, this_runner->current->bequeath(), source_.body_.release(), result_);
       return fork(frame, timers, deadline_of(source_.limit_));
     }
 
