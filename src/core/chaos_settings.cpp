@@ -49,7 +49,7 @@ void chaos_entry::reject(std::string_view advice) const {
 }
 
 void chaos_entry::require_whole_name() const {
-  if (name != "*" && name.find('*') != std::string_view::npos) reject("write a whole name, or * alone for all others");
+  if (name != "*" && name.contains('*')) reject("write a whole name, or * alone for all others");
 }
 
 std::vector<chaos_entry> parse_chaos_list(std::string_view source, std::string_view text, std::string_view form) {

@@ -8,6 +8,7 @@
 #include <heddle/core/task.hpp>
 
 #include "core/platform.hpp"
+#include "core/worker.hpp"
 
 namespace heddle {
 
@@ -21,7 +22,10 @@ timed_out::timed_out() : runtime_error{"timed out"} {}
 
 namespace detail {
 
-void throw_cancelled() { throw cancelled{}; }
+void throw_cancelled() {
+  if (worker* const here = worker::here()) here->note_cancelled();
+  throw cancelled{};
+}
 
 void throw_misuse(const char* message) { throw std::logic_error{std::string{"heddle: "} + message}; }
 

@@ -22,12 +22,6 @@ struct job {
   std::int64_t stamp;  ///< When it was queued.
 };
 
-/// Fills the space that a queue has reserved for `request`.
-inline void place_job(job* slot, const job_request& request, std::int64_t stamp) noexcept {
-  ::new (slot) job{request.run, request.name, stamp};
-  request.move_to(slot->payload(), request.source);
-}
-
 // A queue of jobs is a chain of chunks, with a writing end and a reading end that may be on different threads. A job
 // with no function closes a chunk, and its stamp is the address of the next.
 inline constexpr std::size_t job_chunk_size = 8192;

@@ -18,11 +18,10 @@ struct local_queues {
 
   job* reserve(priority level, std::size_t payload_size) {
     job* const slot = by_level[index_of(level)].writer.reserve(payload_size);
-    occupied |= 1U << index_of(level);
+    occupied |= bit_of(level);
     return slot;
   }
 
-  static constexpr unsigned normal_bit = 1U << index_of(priority::normal);
   queue& normal() noexcept { return by_level[index_of(priority::normal)]; }
 
   /// A bit for each level that has jobs. A byte, since compilers set bits with byte stores, and a wider load of one

@@ -84,6 +84,9 @@ class fork_locks {
   std::vector<spin_lock*> locks_;
 };
 
+/// Before there are threads, so that no child of `fork` inherits the guard of that static while it is held.
+[[gnu::constructor]] void make_fork_locks() { fork_locks::instance(); }
+
 }  // namespace
 
 constinit std::atomic<std::uint32_t> fork_generation{0};

@@ -7,6 +7,7 @@
 
 #include "core/job_queue.hpp"
 #include "core/open_queue.hpp"
+#include "core/post_log.hpp"
 
 namespace heddle::detail {
 
@@ -41,6 +42,17 @@ struct pool_job {
 struct pool_queues {
   open_queue<pool_job>& operator[](std::size_t level) noexcept { return by_level[level]; }
   const open_queue<pool_job>& operator[](std::size_t level) const noexcept { return by_level[level]; }
+
+  /// Counts the job in `posts`, and gives the queue that it went to. Throws as `pool_job::from` does.
+  open_queue<pool_job>& push(const job_request& request, std::int64_t flags, post_log& posts) {
+    open_queue<pool_job>& queue = by_level[index_of(request.level)];
+    queue.reserve(1);
+    pool_job made = pool_job::from(request);
+    made.header.stamp = posts.note(request.name, request.starts_task, request.due) + flags;
+    insist([&] { queue.reserve(1); });  // Moving the callable may have posted.
+    queue.push(made);
+    return queue;
+  }
 
   /// A bit for each level that has jobs.
   [[nodiscard]] unsigned occupied() const noexcept {

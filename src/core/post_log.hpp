@@ -27,7 +27,9 @@ class post_log {
   /// The usual case of `note`, with no call in it. False, and nothing is done, in any other.
   [[gnu::always_inline]] bool try_note(label name, bool starts_task, std::int64_t& stamp) noexcept {
     row* const counts = rows_.find_cached(name);
-    if (counts == nullptr || !is_stamp_fresh()) return false;
+    if (counts == nullptr || !is_stamp_fresh()) [[unlikely]] {
+      return false;
+    }
     count(*counts, starts_task);
     stamp = reuse_stamp();
     return true;
@@ -60,7 +62,7 @@ class post_log {
  private:
   static constexpr std::int64_t even(std::int64_t time) noexcept { return time - (time % 2); }
 
-  static void count(row& counts, bool starts_task) noexcept {
+  [[gnu::always_inline]] static void count(row& counts, bool starts_task) noexcept {
     counts.posted.add();
     if (starts_task) counts.tasks_created.add();
   }

@@ -22,7 +22,7 @@ class recorder : pinned {
  public:
   explicit recorder(bool shares_readings = false) : shares_readings_{shares_readings} {}
 
-  void begin(label name, std::int64_t stamp) noexcept {
+  [[gnu::always_inline]] void begin(label name, std::int64_t stamp) noexcept {
     row& counts = posts_.rows().find(name);
     counts.count.add();
     if (--counts.runs_to_skip < 0) [[unlikely]] {
@@ -32,7 +32,7 @@ class recorder : pinned {
     }
   }
 
-  void end() noexcept {
+  [[gnu::always_inline]] void end() noexcept {
     if (started_ != 0 || tick_ != ticker::now()) [[unlikely]] {
       end_timed();
     }

@@ -25,7 +25,7 @@ bool root::submit_to(executor_core& target, admission terms) {
   submitted_in = process_mark();
   worker* const here = worker::here();
   const bool is_queued = here != nullptr && target.is_wide_open() && terms != admission::with_ticket &&
-                         here->try_queue(*this, worker::start_job, true);
+                         here->try_queue(*this, worker::occasion::start);
   return is_queued || submit_as_job(target, terms);
 }
 
@@ -211,6 +211,7 @@ bool child_run::withdraw() noexcept {
 }
 
 void child_run::result() {
+  root_.fetch();
   if (root_.result().state == ending::cancelled && waiting_fiber().is_cancelled()) root_.result().raise();
 }
 

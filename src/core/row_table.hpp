@@ -50,12 +50,12 @@ class row_table : pinned {
 
   explicit row_table(use purpose);
 
-  row& find(label name) noexcept {
+  [[gnu::always_inline]] row& find(label name) noexcept {
     row* const cached = find_cached(name);
     return cached != nullptr ? *cached : find_uncached(name);
   }
 
-  row* find_cached(label name) noexcept {
+  [[gnu::always_inline]] row* find_cached(label name) noexcept {
     if (recent_->name.key() == name.key()) [[likely]] {
       return recent_;
     }

@@ -10,7 +10,7 @@ class shared_value {
  public:
   [[nodiscard]] T get() const noexcept { return value_.load(std::memory_order_relaxed); }
   void set(T value) noexcept { value_.store(value, std::memory_order_relaxed); }
-  void add(T amount = 1) noexcept { set(get() + amount); }
+  [[gnu::always_inline]] void add(T amount = 1) noexcept { set(get() + amount); }
 
  private:
   std::atomic<T> value_{};

@@ -17,10 +17,12 @@ class task_list {
       roots_.push_back(started);
       return is_closed_;
     });
-    if (is_closed && !started.follows_parent) started.request_cancel();
+    if (is_closed && !started.follows_parent) [[unlikely]] {
+      started.request_cancel();
+    }
   }
 
-  void remove(root& ended) noexcept {
+  [[gnu::always_inline]] void remove(root& ended) noexcept {
     locked([&] { ended.unlink(); });
   }
 

@@ -1,6 +1,6 @@
 #include <heddle/core/timer.hpp>
 
-#include "core/executor_core.hpp"
+#include "core/worker.hpp"
 
 namespace heddle::detail {
 
@@ -9,10 +9,12 @@ delayed_call::~delayed_call() {
 }
 
 delayed_call* delayed_call::schedule(executor_core& home, clock::time_point due, label name, priority level) {
-  timer_service* timers = nullptr;
+  timer_service* timers = worker::own_timers_of(&home);
   try {
-    home.require_not_inherited();
-    timers = &home.timers();
+    if (timers == nullptr) {
+      home.require_not_inherited();
+      timers = &home.timers();
+    }
   } catch (...) {
     destroy_callable();
     delete this;
@@ -30,14 +32,16 @@ delayed_call* delayed_call::schedule(executor_core& home, clock::time_point due,
 }
 
 bool delayed_call::cancel() noexcept {
-  if (home_->is_inherited()) return false;
-  if (home_->timers().disarm(*this)) {  // Only the first call of `timers` can throw.
-    // With no atomic operation, the cache misses of one cancellation overlap with those of the next.
+  // With no atomic operation, and few instructions that need this object, one cancellation's cache misses overlap with
+  // those of the next.
+  locked_timers* const own = worker::own_timers_of(home_);
+  if (own == nullptr && home_->is_inherited()) return false;
+  if (own != nullptr ? own->disarm(*this) : home_->timers().disarm(*this)) [[likely]] {  // Only its first call throws.
     was_disarmed_ = true;
   } else if (!was_taken_ || !claim()) {
     return false;
   }
-  destroy_callable();
+  if (needs_destroying_) destroy_callable();
   return true;
 }
 

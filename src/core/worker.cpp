@@ -51,13 +51,12 @@ worker::attachment::attachment(worker& attached) noexcept {
     if (worker* const self = here()) self->own_queues_of_ = self->pool_jobs_of_ = nullptr;
   };
   made_once<bool>([&] { return ::pthread_atfork(nullptr, nullptr, leave_quick_paths) == 0; });
-  attached.core_.retain_shared(reference_reserve);
-  attached.serving = &attached.core_;
+  attached.core().retain_shared(reference_reserve);
   this_runner = &attached;
   attached.stack_floor = stack_position() - stack_for_nested_tasks;
   attached.stats_.attach_thread();
   watchdog::watch(attached);
-  insist([&] { debugger::add(attached.core_, *attached.parts_.tasks); });
+  insist([&] { debugger::add(attached.core(), *attached.parts_.tasks); });
 }
 
 worker::attachment::~attachment() {
@@ -66,7 +65,7 @@ worker::attachment::~attachment() {
   leaving.stats_.detach_thread();
   this_runner = nullptr;
   // Never the last: the thread has one.
-  leaving.core_.drop_shared(reference_reserve - static_cast<std::size_t>(std::exchange(leaving.own_references, 0)));
+  leaving.core().drop_shared(reference_reserve - static_cast<std::size_t>(std::exchange(leaving.own_references, 0)));
 }
 
 bool worker::run_nested(label name, void (*call)(void*), void* argument) noexcept {
@@ -85,6 +84,18 @@ bool worker::run_nested(label name, void (*call)(void*), void* argument) noexcep
   return true;
 }
 
+// A fiber has one byte for this, so it counts only every 256th of its worker's throws.
+void worker::note_cancelled() noexcept {
+  constexpr std::uint8_t too_often = UINT8_MAX;
+  if (current == nullptr || !current->is_cancelled() || ++cancelled_throws_ != 0) return;
+  if (current->times_cancelled == too_often) return;
+  if (++current->times_cancelled != too_often) return;
+  report_error(insist([] {
+    return std::make_exception_ptr(std::logic_error{
+        "heddle: this task keeps catching `cancelled`, so it may never end; rethrow that, or retry with as_result"});
+  }));
+}
+
 void* worker::reserve(job_function function, std::size_t size, label name, priority level, bool starts_task,
                       std::int64_t due, std::int64_t flags) {
   job* const slot = own_queues_.reserve(level, size);
@@ -95,7 +106,7 @@ void worker::resume(fiber& held, std::int64_t due) noexcept {
   worker* const self = here();
   if (held.context.load(std::memory_order_relaxed) != nullptr) [[unlikely]] {
     resume_in_context(held, due);
-  } else if (due != 0 || self == nullptr || !self->try_queue(held, resume_job)) {
+  } else if (due != 0 || self == nullptr || !self->try_queue(held, occasion::wake)) {
     schedule(held, resume_job, held.name, due);
   }
 }
@@ -122,12 +133,16 @@ void worker::resume(fiber& held, std::int64_t due) noexcept {
   parts_.tasks->add(task);
   if (promise_base* frame = task.has_callable ? task.begin() : task.top) {
     step_into(*frame);
-    if (next != nullptr || pending != step::finish || current != &task) {
+    if (next != nullptr || pending != step::finish || current != &task) [[unlikely]] {
       drive();
       return;
     }
   }
   conclude(task);
+  if (task.join.is_abandoned() && !task.holds_home) {  // Nobody waits to learn of it, so it need not wait for `run`.
+    current = nullptr;
+    task.destroy();
+  }
 }
 
 /// After a frame has returned, resumes others until the fiber suspends or ends. `current` and `pending` then say what
@@ -164,6 +179,7 @@ bool worker::should_give_way() noexcept {
   budget = budget_granted_ = ticker::promises_next(tick_seen) ? awaits_between_readings : 0;
   if (stats_.run_age(awaits) < ticks_of(parts_.time_slice)) return false;
   ++slices_used_up_;
+  has_other_work = true;
   constexpr std::size_t usual_depth = 256;  // Any deeper cancellation arrives by the ordinary way.
   if (learn_of_cancellation(*current, usual_depth)) current->use_grace();
   return true;
@@ -184,7 +200,7 @@ promise_base* worker::refuse_if_overdue(promise_base* frame) noexcept {
 
 [[gnu::always_inline]] inline void worker::conclude(root& task) noexcept {
   if (task.has_callable) task.destroy_work();
-  (task.list_index == parts_.list_index ? *parts_.tasks : core_.tasks(task.list_index)).remove(task);
+  (task.list_index == parts_.list_index ? *parts_.tasks : core().tasks(task.list_index)).remove(task);
   row& counts = stats_.posts().rows().find(task.name);
   if (!task.result().has_value() && task.settle_failure()) counts.failed.add();
   counts.tasks_ended.add();

@@ -10,6 +10,7 @@
 #include "core/executor_core.hpp"
 #include "core/local_queues.hpp"
 #include "core/lock_user_lease.hpp"
+#include "core/locked_timers.hpp"
 #include "core/pool_job.hpp"
 #include "core/recorder.hpp"
 
@@ -22,16 +23,17 @@ class worker : public runner {
     task_list* tasks;
     std::uint16_t list_index = 0;
     clock::duration time_slice;
-    bool is_loop = false;              ///< Then its posts to itself go straight to `own_queues`.
-    pool_queues* pool_jobs = nullptr;  ///< On a pool: this worker's.
+    locked_timers* loop_timers = nullptr;  ///< On a loop, whose posts to itself go straight to `own_queues`.
+    pool_queues* pool_jobs = nullptr;      ///< On a pool: this worker's.
   };
 
   worker(executor_core& core, const setup& parts)
-      : own_queues_of_{parts.is_loop ? &core : nullptr},
+      : own_queues_of_{parts.loop_timers != nullptr ? &core : nullptr},
         pool_jobs_of_{parts.pool_jobs != nullptr ? &core : nullptr},
         parts_{parts},
-        core_{core},
-        stats_{parts.is_loop} {}
+        stats_{parts.loop_timers != nullptr} {
+    serving = &core;
+  }
 
   static worker* here() noexcept { return static_cast<worker*>(this_runner); }
   /// Throws `std::logic_error` on a thread that is not Heddle's.
@@ -47,7 +49,7 @@ class worker : public runner {
     lock_user_lease lock_user_;
   };
 
-  [[nodiscard]] executor_core& core() const noexcept { return core_; }
+  [[nodiscard]] executor_core& core() const noexcept { return *serving; }
   recorder& stats() noexcept { return stats_; }
   [[nodiscard]] const recorder& stats() const noexcept { return stats_; }
 
@@ -56,7 +58,7 @@ class worker : public runner {
   [[gnu::always_inline]] std::size_t run(const job& queued, void* payload) noexcept {
     stats_.begin(queued.name, queued.stamp);
     if ((queued.stamp & job::holds_place) != 0) [[unlikely]] {
-      core_.limit().leave();
+      core().limit().leave();
     }
     std::size_t payload_size = sizeof(fiber*);
     if (queued.run == resume_job) {
@@ -78,10 +80,19 @@ class worker : public runner {
 
   [[nodiscard]] std::uint64_t slices_used_up() const noexcept { return slices_used_up_; }
 
+  /// Before each throw of `cancelled`. Reports, once, a task that keeps catching it.
+  void note_cancelled() noexcept;
+
   /// False, without running `call`, if such runs are already nested too deeply.
   bool run_nested(label name, void (*call)(void*), void* argument) noexcept;
 
   [[nodiscard]] bool has_own_queues_of(const executor_core* core) const noexcept { return own_queues_of_ == core; }
+
+  /// The timers of `core` if it is the calling thread's loop, else null. Finding them does not wait for `core` to load.
+  static locked_timers* own_timers_of(const executor_core* core) noexcept {
+    const worker* const self = here();
+    return self != nullptr && self->has_own_queues_of(core) ? self->parts_.loop_timers : nullptr;
+  }
 
   local_queues& own_queues() noexcept { return own_queues_; }
 
@@ -98,28 +109,42 @@ class worker : public runner {
         [[unlikely]] {
       return nullptr;
     }
-    own_queues_.occupied |= local_queues::normal_bit;
+    if ((own_queues_.occupied & bit_of(priority::normal)) == 0) own_queues_.occupied |= bit_of(priority::normal);
     return (::new (writer.claim(size)) job{function, name, stamp})->payload();
   }
 
-  /// On a pool: queues a job that has been counted, and for which there is room.
-  [[gnu::always_inline]] void push_pool_job(const pool_job& counted, std::size_t level) noexcept {
-    open_queue<pool_job>& queue = (*parts_.pool_jobs)[level];
-    queue.push(counted);
-    if (level != index_of(priority::normal)) has_other_work = true;
-    if (queue.is_favoured() && !forks->is_anyone_resting()) return;
+  /// On a pool: follows a push to one of this worker's queues.
+  [[gnu::always_inline]] void announce(open_queue<pool_job>& queue, bool is_between_jobs = false) noexcept {
+    if (queue.is_favoured() && !forks->is_anyone_resting()) [[likely]] {
+      return;
+    }
     queue.publish();
     // Between jobs this worker is about to take one itself, and then summons help for the rest.
-    if (!is_handing_on_ && forks->is_anyone_resting()) forks->summon_help();
+    if (!is_between_jobs && !is_handing_on_ && forks->is_anyone_resting()) forks->summon_help();
   }
 
-  /// The usual case of queueing a job whose payload is `held`, on the worker's own loop or pool. False, and nothing is
-  /// done, in any other.
-  [[gnu::always_inline]] bool try_queue(fiber& held, job_function function, bool starts_task = false) noexcept {
-    if (!has_own_queues_of(held.home))
-      return pool_jobs_of_ == held.home && try_queue_on_pool(held, function, starts_task);
-    void* const payload = try_reserve(function, sizeof(fiber*), held.name, held.level, starts_task);
-    return payload != nullptr && (::new (payload) fiber*(&held), true);
+  enum class occasion : std::uint8_t { start, wake, yield };
+
+  /// The usual case of queueing a fiber on the worker's own loop or pool. False, and nothing is done, in any other.
+  [[gnu::always_inline]] bool try_queue(fiber& held, occasion why) noexcept {
+    const bool starts_task = why == occasion::start;
+    const job_function function = starts_task ? start_job : resume_job;
+    const label name = held.name;
+    if (has_own_queues_of(held.home)) {
+      void* const payload = try_reserve(function, sizeof(fiber*), name, held.level, starts_task);
+      return payload != nullptr && (::new (payload) fiber*(&held), true);
+    }
+    if (pool_jobs_of_ != held.home || held.level != priority::normal || held.domain != any_domain) [[unlikely]] {
+      return false;
+    }
+    open_queue<pool_job>& queue = (*parts_.pool_jobs)[index_of(priority::normal)];
+    std::int64_t stamp = 0;
+    if (!queue.has_room(1) || !stats_.posts().try_note(name, starts_task, stamp)) [[unlikely]] {
+      return false;
+    }
+    queue.push({{function, name, stamp}, &held});
+    announce(queue, why == occasion::yield);
+    return true;
   }
 
   /// Abandons a root with no atomic operation, if no other thread can be about to end it.
@@ -142,26 +167,16 @@ class worker : public runner {
   static std::size_t resume_job(void* payload) noexcept;
   static std::size_t cancel_job(void* payload) noexcept;
 
-  /// On a pool, set when there may be work here besides jobs of normal priority. The pool clears it.
+  /// On a pool, set when there may be work here besides jobs of normal priority, or a slice ran out. The pool clears
+  /// it.
   bool has_other_work = false;
 
  private:
-  [[gnu::always_inline]] bool try_queue_on_pool(fiber& held, job_function function, bool starts_task) noexcept {
-    constexpr std::size_t normal = index_of(priority::normal);
-    std::int64_t stamp = 0;
-    if (held.level != priority::normal || held.domain != any_domain || !(*parts_.pool_jobs)[normal].has_room(1) ||
-        !stats_.posts().try_note(held.name, starts_task, stamp)) [[unlikely]] {
-      return false;
-    }
-    push_pool_job({{function, held.name, stamp}, &held}, normal);
-    return true;
-  }
-
   /// Most resumptions end at the task's next wait, and need nothing of `drive`.
   [[gnu::always_inline]] void resume_here(fiber& held) noexcept {
     current = &held;
     step_into(*held.top);
-    if (pending != step::wait && pending != step::yield) drive();
+    if (pending == step::finish) drive();
   }
 
   [[gnu::always_inline]] void step_into(promise_base& frame) noexcept {
@@ -172,13 +187,10 @@ class worker : public runner {
   /// The usual case of a yield.
   [[gnu::always_inline]] bool requeue_at_once() noexcept {
     fiber& leaving = *current;
-    if (pending != step::yield || leaving.holds_parent || leaving.context.load(std::memory_order_relaxed) != nullptr) {
+    if (pending != step::yield || leaving.holds_parent || leaving.context.load(std::memory_order_relaxed) != nullptr ||
+        !try_queue(leaving, occasion::yield)) [[unlikely]] {
       return false;
     }
-    is_handing_on_ = true;
-    const bool is_queued = try_queue(leaving, resume_job);
-    is_handing_on_ = false;
-    if (!is_queued) return false;
     current = nullptr;
     pending = step::finish;
     return true;
@@ -197,14 +209,15 @@ class worker : public runner {
   promise_base* finish_arm(arm& ended) noexcept;
   void detach_groups(fiber& leaving) noexcept;
 
+  // `serving` if it is of that kind, and null otherwise, or in a child of `fork`: one comparison guards a quick path.
   const executor_core* own_queues_of_;
   const executor_core* pool_jobs_of_;
   local_queues own_queues_;
   setup parts_;
-  executor_core& core_;
   std::int32_t budget_granted_ = 0;
   unsigned nesting_ = 0;
   bool is_handing_on_ = false;
+  std::uint8_t cancelled_throws_ = 0;
   std::uint64_t slices_used_up_ = 0;
   recorder stats_;
 };

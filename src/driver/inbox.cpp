@@ -9,7 +9,8 @@ bool inbox::push(const job_request& request, std::int64_t flags) {
   if (is_closed_) return false;
   job_writer& writer = writers_[index_of(request.level)];
   job* const slot = writer.reserve(request.size);
-  place_job(slot, request, posts_.note(request.name, request.starts_task, request.due) + flags);
+  ::new (slot) job{request.run, request.name, posts_.note(request.name, request.starts_task, request.due) + flags};
+  request.move_to(slot->payload(), request.source);
   published_[index_of(request.level)].position.store(writer.position(), std::memory_order_release);
   if (sleep_ != sleep_state::awake) [[unlikely]] {
     lock.release();

@@ -41,7 +41,7 @@ class inbox : pinned {
   void look(priority level) noexcept {
     reading_end& queue = readers_[index_of(level)];
     queue.seen = published_[index_of(level)].position.load(std::memory_order_acquire);
-    if (queue.seen != queue.reader.position()) occupied_ |= 1U << index_of(level);
+    if (queue.seen != queue.reader.position()) occupied_ |= bit_of(level);
   }
 
   /// Whether `look` would see more at this level.

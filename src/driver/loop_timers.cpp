@@ -16,13 +16,6 @@ void loop_timers::insert(timer_entry& entry) noexcept {
   if (!owner_.is_current()) alarm_.interrupt();
 }
 
-bool loop_timers::disarm(timer_entry& entry) noexcept {
-  const biased_lock::brief held{lock_};
-  if (!entry.is_linked()) return false;
-  entry.unlink();
-  return true;
-}
-
 void loop_timers::advance(clock::time_point now) noexcept {
   const biased_lock::brief held{lock_};
   wheel_.advance(now);

@@ -2,19 +2,17 @@
 
 #include <atomic>
 
-#include <heddle/core/biased_lock.hpp>
-
+#include "core/locked_timers.hpp"
 #include "driver/inbox.hpp"
 #include "driver/timer_wheel.hpp"
 
 namespace heddle::detail {
 
 /// A loop's timers. Any thread may arm and disarm them; the loop's thread expires them.
-class loop_timers final : public timer_service {
+class loop_timers final : public locked_timers {
  public:
   loop_timers(const executor_core& owner, inbox& alarm) noexcept : owner_{owner}, alarm_{alarm} {}
 
-  bool disarm(timer_entry& entry) noexcept override;
   void discard_for(const executor_core& stopping) noexcept override;
 
   /// Nothing is due before this. Whoever brings it forward from another thread interrupts the loop afterwards.
@@ -30,7 +28,6 @@ class loop_timers final : public timer_service {
 
   const executor_core& owner_;
   inbox& alarm_;
-  biased_lock lock_;
   std::atomic<clock::time_point> next_due_{clock::time_point::max()};
   timer_wheel wheel_{clock::now()};
 };

@@ -11,7 +11,7 @@
 
 #include "core/executor_core.hpp"
 #include "core/level_picker.hpp"
-#include "exec/boxed_jobs.hpp"
+#include "core/worker.hpp"
 #include "exec/services.hpp"
 
 namespace heddle {
@@ -40,7 +40,7 @@ class blocking_core final : public executor_core {
     if (is_pinned_ && max_threads != 1) throw_misuse("an owned module lives on this pool, so it must keep one thread");
     max_threads_ = checked_size(max_threads);
     while (threads_ > max_threads_ && !idle_.empty()) wake_one();
-    while (jobs_.size() > searching_ && add_searcher()) {
+    while (queued_ > searching_ && add_searcher()) {
     }
   }
 
@@ -88,10 +88,9 @@ class blocking_core final : public executor_core {
   bool enqueue(const job_request& request, std::int64_t flags) override {
     const std::scoped_lock lock{mutex_};
     if (has_ended_) return false;
-    if (jobs_.size() >= searching_) add_searcher();
-    boxed_job* const box = boxed_job::make(request.size);
-    place_job(&box->header, request, posts_.note(request.name, request.starts_task, request.due) + flags);
-    jobs_.push(*box, index_of(request.level));
+    if (queued_ >= searching_) add_searcher();
+    jobs_.push(request, flags, posts_);
+    ++queued_;
     return true;
   }
 
@@ -132,12 +131,14 @@ class blocking_core final : public executor_core {
     std::unique_lock lock{mutex_};
     --searching_;
     while (!has_ended_ && threads_ <= max_threads_) {
-      if (jobs_.size() != 0) {
-        boxed_job& next = jobs_.pop(picker_.pick(jobs_.occupied()));
+      if (queued_ != 0) {
+        pool_job next{};
+        jobs_[picker_.pick(jobs_.occupied())].pop(next, nullptr);  // As no lock user, so that no thread is favoured.
+        --queued_;
         ++busy_;
         lock.unlock();
         own.runner.stats().resume();
-        next.run_and_free(own.runner);
+        own.runner.run(next.header, static_cast<void*>(&next.word));
         own.runner.stats().go_idle();
         lock.lock();
         --busy_;
@@ -160,6 +161,7 @@ class blocking_core final : public executor_core {
     const clock::time_point deadline = threads_ > 1 ? keep_alive_.after(clock::now()) : clock::time_point::max();
     idle_.push_front(own);  // The latest thread is woken first, so that the surplus can time out.
     posts_.forget_time();
+    jobs_.shrink();
     while (own.is_linked()) {
       if (clock::now() >= deadline) {
         own.unlink();
@@ -196,7 +198,7 @@ class blocking_core final : public executor_core {
   }
 
   void end_if_done() noexcept {
-    if (!is_wound_down_ || busy_ != 0 || jobs_.size() != 0 || !tasks_.empty()) return;
+    if (!is_wound_down_ || busy_ != 0 || queued_ != 0 || !tasks_.empty()) return;
     has_ended_ = true;
     while (!idle_.empty()) wake_one();
     mark_ended();
@@ -226,18 +228,19 @@ class blocking_core final : public executor_core {
     figures.add_posts(posts_.rows());
   }
 
+  pool_queues jobs_;
   const time_span keep_alive_;
   borrowed_timers timers_;
   task_list tasks_{task_list::sharing::many_threads};
 
   mutable std::mutex mutex_;
-  boxed_jobs jobs_;
   level_picker picker_;
   post_log posts_{row_table::use::posting};
   std::vector<std::unique_ptr<seat>> seats_;
   intrusive_list<seat> idle_;
   intrusive_list<seat> retired_;  ///< Their threads are ending, and have yet to be joined.
   std::size_t max_threads_;
+  std::size_t queued_ = 0;
   std::size_t threads_ = 0;
   std::size_t busy_ = 0;
   std::size_t searching_ = 0;  ///< Threads that have been started or woken, and have not yet seen the queue.

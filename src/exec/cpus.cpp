@@ -19,9 +19,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-bool lists_cpu(const std::string& comma_separated) {
-  return ("," + comma_separated + ",").find(",cpu,") != std::string::npos;
-}
+bool lists_cpu(const std::string& comma_separated) { return ("," + comma_separated + ",").contains(",cpu,"); }
 
 /// This process's group in the version 2 hierarchy, or in the version 1 hierarchy with the cpu controller.
 std::optional<fs::path> own_cgroup(const fs::path& root, bool is_version_2) {

@@ -19,7 +19,7 @@ loop_core::loop_core(std::string name, const loop_options& options)
       place_{this->name(), options.pin},
       backend_{options.backend},
       spinning_{available_cpus() > 1},
-      worker_{*this, {.tasks = &tasks_, .time_slice = loop_time_slice, .is_loop = true}} {}
+      worker_{*this, {.tasks = &tasks_, .time_slice = loop_time_slice, .loop_timers = &timers_}} {}
 
 void loop_core::start_threads() {
   const auto open = [this] {
@@ -110,7 +110,7 @@ void loop_core::run_next(unsigned own_levels, unsigned inbox_levels) noexcept {
 
 void loop_core::run_turn() noexcept {
   constexpr std::size_t normal = index_of(priority::normal);
-  constexpr unsigned only_normal = local_queues::normal_bit;
+  constexpr unsigned only_normal = bit_of(priority::normal);
   recorder& stats = worker_.stats();
   const std::int64_t until = stats.last_reading() + ticks_of(turn_length);
   int left = jobs_per_turn;

@@ -19,14 +19,9 @@ class pool_domain : pinned {
   /// False once the domain is closed. Calls `on_queued` with the queue, under the lock, which the pool needs in order
   /// to end: after that the job may have run, and the pool be gone.
   bool push(const job_request& request, std::int64_t flags, auto on_queued) {
-    open_queue<pool_job>& queue = jobs[index_of(request.level)];
     const spin_lock::guard guard{lock_};
     if (is_closed_) return false;
-    queue.reserve(1);
-    pool_job made = pool_job::from(request);
-    made.header.stamp = posts_.note(request.name, request.starts_task, request.due) + flags;
-    queue.push(made);
-    on_queued(queue);
+    on_queued(jobs.push(request, flags, posts_));
     return true;
   }
 

@@ -7,12 +7,13 @@
 namespace heddle::detail {
 namespace {
 
-/// A task that another thread has just made lies in that thread's cache.
-void prefetch_task(const pool_job& taken) noexcept {
-  if (taken.header.run != worker::start_job) return;
-  const auto* const task = static_cast<const std::byte*>(taken.word);
-  for (std::size_t offset = 0; offset <= sizeof(root); offset += cache_line) __builtin_prefetch(task + offset, 1);
-}
+constexpr std::size_t batch_limit = 64;
+
+/// Left raw, since clearing it would cost more than most batches do.
+union batch_space {
+  batch_space() noexcept {}  // NOLINT(modernize-use-equals-default): the union forbids it.
+  std::array<pool_job, batch_limit> jobs;
+};
 
 }  // namespace
 
@@ -94,12 +95,14 @@ bool pool_worker::steal() noexcept {
 }
 
 bool pool_worker::take_from(pool_domain& source, std::size_t level) noexcept {
-  std::array<pool_job, batch_limit> space;  // NOLINT(cppcoreguidelines-pro-type-member-init): filled next.
+  batch_space space;
   const bool is_own = &source == &domain_;
   // From another node, no more than this worker will run at once.
-  const auto taken = source.jobs[level].take(std::span{space}.first(is_own ? batch_limit : 1), pool_.size());
+  const auto taken = source.jobs[level].take(std::span{space.jobs}.first(is_own ? batch_limit : 1), pool_.size());
   if (taken.empty()) return false;
-  for (const pool_job& each : taken) prefetch_task(each);
+  for (const pool_job& each : taken) {
+    if (each.header.run == worker::start_job) static_cast<const root*>(static_cast<const fiber*>(each.word))->fetch();
+  }
   queue_jobs(level, taken);
   is_fed_from_outside_ = true;
   if (!is_own) count_steal(static_cast<std::size_t>(&source - pool_.domains().data()));
@@ -109,13 +112,13 @@ bool pool_worker::take_from(pool_domain& source, std::size_t level) noexcept {
 /// Moves some of the victim's work at the highest of `levels` into this worker's queues.
 bool pool_worker::steal_from(pool_worker& victim, unsigned levels) noexcept {
   for (std::size_t level = 0; level < priority_count && (levels & (1U << level)) != 0; ++level) {
-    std::array<pool_job, batch_limit> space;  // NOLINT(cppcoreguidelines-pro-type-member-init): filled next.
-    std::span<pool_job> taken = victim.jobs_[level].take(space, 2);
+    batch_space space;
+    std::span<pool_job> taken = victim.jobs_[level].take(space.jobs, 2);
     if (taken.empty()) {
       arm* const oldest = victim.arms[level].steal();
       if (oldest == nullptr) continue;
-      space[0] = job_for(*oldest);
-      taken = std::span{space}.first(1);
+      space.jobs[0] = job_for(*oldest);
+      taken = std::span{space.jobs}.first(1);
     }
     queue_jobs(level, taken);
     count_steal(victim.domain_index_);

@@ -12,7 +12,6 @@ constexpr std::int64_t stuck_after = 2'000'000;
 constexpr std::int64_t buried_after = 2'000'000;
 /// While a worker has work of its own, it still turns to its domain's queue this often.
 constexpr unsigned turns_between_entries = 8;
-constexpr unsigned normal_bit = 1U << index_of(priority::normal);
 
 }  // namespace
 
@@ -42,7 +41,7 @@ void pool_worker::run() noexcept {
     }
     if (!run_next()) {
       search();
-    } else if (!is_searching_) {
+    } else if (!is_searching_ && !worker_.has_other_work) {
       run_usual_jobs();
     }
     if (const std::int64_t now = worker_.stats().last_reading(); now >= next_round_ && !is_searching_) [[unlikely]] {
@@ -53,11 +52,8 @@ void pool_worker::run() noexcept {
 }
 
 void pool_worker::push(const job_request& request, std::int64_t flags) {
-  jobs_[index_of(request.level)].reserve(1);
-  pool_job made = pool_job::from(request);
-  made.header.stamp = worker_.stats().posts().note(request.name, request.starts_task, request.due) + flags;
-  insist([&] { jobs_[index_of(request.level)].reserve(1); });  // Moving the callable may have posted.
-  worker_.push_pool_job(made, index_of(request.level));
+  if (request.level != priority::normal) worker_.has_other_work = true;
+  worker_.announce(jobs_.push(request, flags, worker_.stats().posts()));
 }
 
 void pool_worker::queue_jobs(std::size_t level, std::span<const pool_job> jobs) noexcept {
@@ -76,8 +72,13 @@ unsigned pool_worker::own_levels() const noexcept {
   return levels;
 }
 
+[[gnu::always_inline]] inline void pool_worker::share_the_rest() noexcept {
+  if (is_anyone_resting()) [[unlikely]] {
+    if (own_levels() != 0) summon_help();
+  }
+}
+
 [[gnu::always_inline]] inline void pool_worker::run_job(const pool_job& next) noexcept {
-  begin_running();
   running_name_.store(next.header.name, std::memory_order_relaxed);
   void* word = next.word;  // With only this in memory, the rest stays in registers.
   worker_.run(next.header, static_cast<void*>(&word));
@@ -88,14 +89,15 @@ void pool_worker::run_usual_jobs() noexcept {
   constexpr std::size_t normal = index_of(priority::normal);
   const open_queue<pool_job>& urgent = domain_.jobs[index_of(priority::high)];
   const recorder& stats = worker_.stats();
-  std::uint64_t slices_before = worker_.slices_used_up() - (arm_goes_next_ ? 0 : 1);
-  for (pool_job next{}; !worker_.has_other_work && urgent.empty() && stats.last_reading() < next_round_;) {
-    if (++turns_ % turns_between_entries == 0 && (domain_.occupied() != 0 || must_leave())) {
+  const std::uint64_t slices_before = worker_.slices_used_up();
+  while (!worker_.has_other_work && urgent.empty() && stats.last_reading() < next_round_) {
+    if (++turns_ % turns_between_entries == 0 && (domain_.occupied() != 0 || must_leave())) [[unlikely]] {
       --turns_;  // `run_next` takes this turn.
       break;
     }
+    pool_job next;  // NOLINT(cppcoreguidelines-pro-type-member-init): filled next.
     if (!jobs_[normal].pop(next)) break;
-    slices_before = worker_.slices_used_up();
+    share_the_rest();
     run_job(next);
   }
   arm_goes_next_ = worker_.slices_used_up() == slices_before;
@@ -114,7 +116,8 @@ bool pool_worker::run_next() noexcept {
   const std::size_t level = picker_.pick(own | entering);
   const unsigned bit = 1U << level;
   if ((entering & bit) != 0 && ((own & bit) == 0 || ++turns_ % turns_between_entries == 0)) take_from(domain_, level);
-  worker_.has_other_work = ((own | entering) & ~normal_bit) != 0 || !arms[index_of(priority::normal)].empty();
+  worker_.has_other_work =
+      ((own | entering) & ~bit_of(priority::normal)) != 0 || !arms[index_of(priority::normal)].empty();
 
   // The two queues take turns, except that a task whose slice ran out is not followed by its own unstarted arms:
   // that would unfold a recursion breadth first.
@@ -123,19 +126,14 @@ bool pool_worker::run_next() noexcept {
     arm_goes_next_ = false;
   } else if (pool_job next; jobs_[level].pop(next)) {
     const std::uint64_t slices_before = worker_.slices_used_up();
+    begin_running();
     run_job(next);
     arm_goes_next_ = worker_.slices_used_up() == slices_before;
   }
   return true;
 }
 
-[[gnu::always_inline]] inline void pool_worker::begin_running() noexcept {
-  if (is_searching_) {
-    end_search();
-  } else if (is_anyone_resting() && own_levels() != 0) {
-    summon_help();
-  }
-}
+void pool_worker::begin_running() noexcept { is_searching_ ? end_search() : share_the_rest(); }
 
 void pool_worker::run_arm(arm& next) noexcept {
   begin_running();

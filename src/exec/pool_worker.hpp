@@ -39,8 +39,6 @@ class pool_worker final : public fork_site, public node_local {
   [[nodiscard]] std::size_t worker_count() const noexcept override { return pool_.size(); }
 
  private:
-  static constexpr std::size_t batch_limit = 64;
-
   /// How long a level's oldest arm has lain under newer ones.
   struct arm_age {
     std::int64_t taken_count = -1;
@@ -61,6 +59,7 @@ class pool_worker final : public fork_site, public node_local {
   bool run_next() noexcept;
   void run_job(const pool_job& next) noexcept;
   void begin_running() noexcept;
+  void share_the_rest() noexcept;
   void run_arm(arm& next) noexcept;
   void run_stolen_call(offered_call& call) noexcept;
   void queue_jobs(std::size_t level, std::span<const pool_job> jobs) noexcept;

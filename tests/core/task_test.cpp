@@ -3,6 +3,7 @@
 #include <memory>
 #include <stop_token>
 
+#include "core/slabs.hpp"
 #include "support/support.hpp"
 
 namespace heddle::testing {
@@ -169,6 +170,30 @@ TEST_F(tasks, a_cancelled_task_that_never_waits_still_ends) {
     while (true) co_await ready(1);
   };
   EXPECT_THROW(block_on(io, with_timeout(1ms, spin)), timed_out);
+}
+
+TEST_F(tasks, a_task_that_keeps_catching_its_cancellation_is_reported_once) {
+  const error_log errors;
+  const auto swallow = [](int times) -> task<> {
+    for (int caught = 0; caught < times;) {
+      try {
+        co_await sleep_for(1h);
+      } catch (const std::exception&) {
+        ++caught;
+      }
+    }
+  };
+  block_on(io, with_timeout(0s, swallow(1'000)));
+  EXPECT_THAT(errors.entries(), ::testing::IsEmpty());
+  block_on(io, with_timeout(0s, swallow(70'000)), {.name = "stubborn"});
+  EXPECT_THAT(errors.entries(), ::testing::ElementsAre(::testing::HasSubstr("stubborn: heddle: this task keeps")));
+}
+
+TEST(frames, of_a_few_cache_lines_share_none) {
+  for (const std::size_t size : {161, 200, 1000}) EXPECT_EQ(detail::block_size(detail::bin_index(size)) % 64, 0);
+  for (std::size_t size = 1; size <= detail::large_block_limit; ++size) {
+    ASSERT_GE(detail::block_size(detail::bin_index(size)), size);
+  }
 }
 
 TEST_F(tasks, cancelling_from_another_thread_at_any_moment_has_one_outcome) {

@@ -328,7 +328,12 @@ TEST_F(loops, stop_for_names_a_loop_that_is_stuck_between_handlers) {
     is_dying.count_down();
     may_die.wait();
   };
-  block_on(io, [&] { spawn(io, [&] { return std::shared_ptr<void>{nullptr, die_slowly}; }); });
+  // The result of a task that has waited is destroyed after its last run.
+  const auto make_result = [&]() -> task<std::shared_ptr<void>> {
+    co_await yield();
+    co_return std::shared_ptr<void>{nullptr, die_slowly};
+  };
+  block_on(io, [&] { spawn(io, make_result); });
   is_dying.wait();
   EXPECT_THAT(io.stop_for(1ms), ElementsAre("io"));
   may_die.count_down();

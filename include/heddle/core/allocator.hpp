@@ -10,6 +10,9 @@
 namespace heddle::detail {
 
 inline constexpr std::size_t block_alignment = 16;
+inline constexpr std::size_t tiny_block_limit = 160;
+/// Above that, blocks fill whole cache lines, so that tasks that were made together do not slow each other's cores.
+inline constexpr std::size_t small_block_step = 64;
 inline constexpr std::size_t small_block_limit = 1024;
 inline constexpr std::size_t large_block_step = 512;
 inline constexpr std::size_t large_block_limit = 16384 + 1024;
@@ -42,8 +45,8 @@ void* allocate_uncached(std::size_t size);
 void deallocate_uncached(void* block, std::size_t size) noexcept;
 
 constexpr std::size_t bin_index(std::size_t size) noexcept {
-  return size <= small_block_limit ? (size - 1) / block_alignment
-                                   : small_bin_count + ((size - small_block_limit - 1) / large_block_step);
+  if (size > small_block_limit) return small_bin_count + ((size - small_block_limit - 1) / large_block_step);
+  return ((size - 1) | (size > tiny_block_limit ? small_block_step - 1 : 0)) / block_alignment;
 }
 
 inline void* allocate(std::size_t size) {

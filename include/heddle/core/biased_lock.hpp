@@ -54,10 +54,16 @@ class biased_lock : pinned {
     [[gnu::always_inline]] explicit brief(biased_lock& wanted, contention manner = contention::spin,
                                           lock_user* self = this_lock_user) noexcept
         : lock_{wanted}, favoured_{wanted.enter_as_favourite(self) ? self : nullptr} {
-      if (favoured_ == nullptr) wanted.lock_and_count(self, manner);
+      if (favoured_ == nullptr) [[unlikely]] {
+        wanted.lock_and_count(self, manner);
+      }
     }
     [[gnu::always_inline]] ~brief() {
-      favoured_ != nullptr ? favoured_->inside.store(nullptr, release) : lock_.unlock();
+      if (favoured_ != nullptr) [[likely]] {
+        favoured_->inside.store(nullptr, release);
+      } else {
+        lock_.unlock();
+      }
     }
 
    private:
@@ -92,7 +98,10 @@ class biased_lock : pinned {
 
   [[gnu::always_inline]] bool enter_as_favourite(lock_user* self) noexcept {
     // A section can nest in another through an item's constructor, and then takes the long way.
-    if (!favours(self) || self->inside.load(relaxed) != nullptr) return false;
+    if (!favours(self) || self->inside.load(relaxed) != nullptr) [[unlikely]] {
+      return false;
+    }
+    if (self == nullptr) __builtin_unreachable();  // Null is never the favourite.
     self->inside.store(this, release);
     const bool is_inside = is_favourite(self);
     if (!is_inside) [[unlikely]] {

@@ -22,6 +22,15 @@ inline constexpr bool never = false;
   return reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0));
 }
 
+/// Starts to take a cache line from whichever core has it. For x86-64 at large, the builtin would only share it.
+[[gnu::always_inline]] inline void prefetch_to_write(const void* address) noexcept {
+#ifdef __x86_64__
+  asm volatile("prefetchw {(%0)|[%0]}" : : "r"(address));
+#else
+  __builtin_prefetch(address, 1);
+#endif
+}
+
 /// A base for types whose address others keep.
 struct pinned {
   pinned() = default;

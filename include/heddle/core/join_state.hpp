@@ -37,6 +37,8 @@ class join_state {
 
   [[nodiscard]] bool has_ended() const noexcept { return word_.load(acquire) == ended; }
 
+  [[nodiscard]] bool is_abandoned() const noexcept { return word_.load(acquire) == abandoned; }
+
   /// Only while the observer cannot be removed.
   [[nodiscard]] root_observer& observer() const noexcept { return *std::bit_cast<root_observer*>(word_.load(acquire)); }
 

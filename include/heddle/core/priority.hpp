@@ -12,6 +12,7 @@ namespace detail {
 inline constexpr std::uint8_t any_domain = 0xFF;
 inline constexpr std::size_t priority_count = 3;
 constexpr std::size_t index_of(priority level) noexcept { return static_cast<std::size_t>(level); }
+constexpr unsigned bit_of(priority level) noexcept { return 1U << index_of(level); }
 }  // namespace detail
 
 }  // namespace heddle

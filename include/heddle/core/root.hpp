@@ -68,6 +68,19 @@ class root : public fiber, public list_link, public block_allocated_object {
     }
   }
 
+  /// Starts to take it, and a small result, from the cache of the thread that had it last.
+  void fetch() const noexcept {
+    for (std::size_t at = 0; at <= 128; at += 64) prefetch_to_write(reinterpret_cast<const std::byte*>(this) + at);
+  }
+
+  /// For whomever `join_state` names.
+  void destroy() noexcept {
+    if (holds_home || context.load(std::memory_order_relaxed) != nullptr) [[unlikely]] {
+      let_go_of_shared();
+    }
+    delete this;
+  }
+
   /// The owner's last act.
   void abandon() noexcept;
   /// Returns if the root made a value that has not been taken; else throws what its owner should get.
@@ -118,12 +131,6 @@ class root : public fiber, public list_link, public block_allocated_object {
   static std::uint8_t domain_for(const executor_core& target, const work_place& wanted);
   bool submit_as_job(executor_core& target, admission terms);
   void let_go_of_shared() noexcept;
-  void destroy() noexcept {
-    if (holds_home || context.load(std::memory_order_relaxed) != nullptr) [[unlikely]] {
-      let_go_of_shared();
-    }
-    delete this;
-  }
 };
 
 template <class T>

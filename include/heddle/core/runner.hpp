@@ -23,7 +23,12 @@ enum class step : std::uint8_t { finish, wait, yield };
 /// the child then returns without having ended, so does each of its callers, and the worker goes on from there.
 struct runner : pinned {
   /// Accounts for one await. False when the worker should look at the clock before the task goes on.
-  [[nodiscard]] bool spend() noexcept { return --budget >= 0 && is_same_tick(); }
+  [[nodiscard, gnu::always_inline]] bool spend() noexcept {
+    if (--budget >= 0 && is_same_tick()) [[likely]] {
+      return true;
+    }
+    return false;
+  }
   /// After a `spend` that succeeded, this alone shows that little time has passed.
   [[nodiscard]] bool is_same_tick() const noexcept { return tick_seen == current_tick.load(std::memory_order_relaxed); }
 
@@ -55,7 +60,7 @@ struct runner : pinned {
   /// A worker counts references to its own executor here, with no atomic operation, as far as they fit. Meanwhile it
   /// holds more shared references than that, and it settles the difference as it ends.
   std::int32_t own_references = 0;
-  const executor_core* serving = nullptr;
+  executor_core* serving = nullptr;
 };
 
 /// Null on threads that are not Heddle's.

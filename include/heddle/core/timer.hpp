@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstdint>
 #include <new>
+#include <type_traits>
 #include <utility>
 
 #include <heddle/core/allocator.hpp>
@@ -31,6 +32,9 @@ class delayed_call : public timer_entry, public block_allocated_object, pinned {
   void retain() noexcept { state_.fetch_add(one_reference, std::memory_order_relaxed); }
   void drop() noexcept;
 
+ protected:
+  explicit delayed_call(bool needs_destroying) noexcept : needs_destroying_{needs_destroying} {}
+
  private:
   static constexpr std::uint32_t claimed = 1;
   static constexpr std::uint32_t one_reference = 2;
@@ -51,12 +55,14 @@ class delayed_call : public timer_entry, public block_allocated_object, pinned {
   priority level_ = priority::normal;
   bool was_taken_ = false;     ///< By a queue or a stop. Set under the timers' lock, and only while it is armed.
   bool was_disarmed_ = false;  ///< Read only with the last reference.
+  bool needs_destroying_;      ///< The callable does.
 };
 
 template <class Fn>
 class delayed final : public delayed_call {
  public:
-  explicit delayed(auto&& fn) : fn_(std::forward<decltype(fn)>(fn)) {}
+  explicit delayed(auto&& fn)
+      : delayed_call{!std::is_trivially_destructible_v<Fn>}, fn_(std::forward<decltype(fn)>(fn)) {}
   ~delayed() override {}  // NOLINT(modernize-use-equals-default): the union forbids it.
 
  private:

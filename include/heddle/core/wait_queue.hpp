@@ -137,14 +137,14 @@ class waiter : public operation, public detail::list_link {
 
   bool claim() noexcept { return !claimed_.exchange(true, detail::acq_rel); }
 
-  detail::blocked_waiter* thread_ = nullptr;  ///< Null if it is a task that waits.
-  detail::atomic<bool> claimed_{false};
-  bool is_orphaned_ = false;
   struct {
     wait_queue* queue;
     detail::wait_log* log;
     std::int64_t since;
-  } queued_;  ///< Set on arrival.
+  } queued_;                                  ///< Set on arrival.
+  detail::blocked_waiter* thread_ = nullptr;  ///< Null if it is a task that waits.
+  detail::atomic<bool> claimed_{false};
+  bool is_orphaned_ = false;
 };
 
 /// What may end a plain thread's wait early. The operation then did not happen.
