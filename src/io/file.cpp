@@ -40,7 +40,7 @@ int open_flags(file_mode mode) noexcept {
 class open_file {
  public:
   open_file(std::string path, file_mode mode, unsigned permissions) : path_{std::move(path)} {
-    if (path_.find('\0') != std::string::npos) throw io_failure(EINVAL, "open", quoted_input(path_));
+    if (path_.contains('\0')) throw io_failure(EINVAL, "open", quoted_input(path_));
     const int flags = open_flags(mode) | O_CLOEXEC | O_NOCTTY;
     descriptor_ =
         unique_descriptor{static_cast<int>(call("open", [&] { return ::open(path_.c_str(), flags, permissions); }))};

@@ -43,8 +43,8 @@ host_and_port::host_and_port(std::string_view text) : text_{without_spaces_aroun
   const auto refuse = [&](const char* cause) { throw io_failure(EINVAL, "address", quoted_input(text) + cause); };
   const std::string_view whole = text_;
   const std::size_t colon = whole.rfind(':');
-  if (whole.find('\0') != std::string_view::npos) refuse(" holds a null character");
-  if (whole.find("://") != std::string_view::npos) refuse(" is a URL; write host:port");
+  if (whole.contains('\0')) refuse(" holds a null character");
+  if (whole.contains("://")) refuse(" is a URL; write host:port");
   if (colon == std::string_view::npos || colon + 1 == whole.size() || whole.ends_with(']')) {
     refuse(" has no port; write host:port");
   }

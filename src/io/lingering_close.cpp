@@ -43,7 +43,8 @@ task<> discard_until_delivered(closing_connection connection, clock::time_point 
       [[maybe_unused]] const auto [received, paused] = co_await when_any(stream.read_some(bin), sleep_for(quiet));
       if (received == std::size_t{0}) break;
       if (received) continue;
-      if (socket_calls::current().unacknowledged(stream.native_handle()) <= 0) break;
+      // The end of the stream counts as a byte, and a peer that has vanished never acknowledges it.
+      if (socket_calls::current().unacknowledged(stream.native_handle()) <= 1) break;
       quiet = pause.next();
     }
   } catch (const std::system_error&) {  // The connection is broken, so nothing is left to deliver.

@@ -54,7 +54,7 @@ socket_address socket_address::unix_path(std::string_view path) {
   if (length > sizeof native.sun_path) {
     throw detail::io_failure(ENAMETOOLONG, "Unix socket path", detail::quoted_input(path) + " is over 107 bytes");
   }
-  if (path.empty() || (!is_abstract && path.find('\0') != std::string_view::npos)) {
+  if (path.empty() || (!is_abstract && path.contains('\0'))) {
     throw detail::io_failure(EINVAL, "Unix socket path", detail::quoted_input(path) + " is empty or holds a null");
   }
   path.copy(native.sun_path, path.size());

@@ -24,7 +24,7 @@
 // Who may touch what:
 // 1. A side is *busy* from `begin` until its operation ends. Its *home* is the loop whose driver has the request.
 // 2. The socket's lock guards `closed_`, `lingers_`, `descriptor_`, and each side's `operation_`, `home_` and
-// `closing_pin_`.
+//    `closing_pin_`.
 // 3. The rest of a busy side belongs to its home's thread. Others only set `stop_`, under the lock, and ask the home to
 //    `review` the side. A review may come late or twice, so it acts only on what it finds.
 // 4. The descriptor stays open while a side is busy, so no request can reach a reused number. After `close`, whoever
