@@ -17,13 +17,24 @@ target_link_libraries(heddle-test-headers PRIVATE heddle-test-support)
 target_precompile_headers(heddle-test-headers PRIVATE <gmock/gmock.h> <gtest/gtest.h> <chrono> <coroutine> <future>
                           <random> <thread>)
 set_target_properties(heddle-test-headers PROPERTIES UNITY_BUILD OFF)
+target_compile_options(heddle-test-headers PRIVATE $<$<CONFIG:Release>:-Og>)
+
+function(heddle_build_test_quickly target)
+  target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-Og>)
+  if(NOT CMAKE_DISABLE_PRECOMPILE_HEADERS)
+    target_precompile_headers(${target} REUSE_FROM heddle-test-headers)
+  endif()
+endfunction()
 
 # heddle_add_tests(TARGET SOURCE...) makes a GoogleTest binary, each of whose tests runs once on each back end, or only
 # on the first if its name does not match HEDDLE_TEST_ON_BOTH_BACKENDS.
 function(heddle_add_tests target)
   add_executable(${target} ${ARGN})
   target_link_libraries(${target} PRIVATE heddle-test-support)
-  target_precompile_headers(${target} REUSE_FROM heddle-test-headers)
+  # Optimising is most of a test's cost, so only those of the coroutine machinery get all of it.
+  if(NOT (CMAKE_BUILD_TYPE STREQUAL "Release" AND target MATCHES "-(core|exec|flow)-"))
+    heddle_build_test_quickly(${target})
+  endif()
   if(NOT target MATCHES "${HEDDLE_TEST_ON_BOTH_BACKENDS}")
     list(GET heddle_backends 0 heddle_backends)
   endif()

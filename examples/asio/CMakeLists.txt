@@ -1,3 +1,4 @@
+set(CMAKE_CXX_STANDARD 20) # To show that the bridge's headers need no more.
 heddle_add_example(coming_from_asio.cpp heddle::asio Boost::headers)
 
 if(HEDDLE_BUILD_ASIO_WEB)

@@ -1,3 +1,4 @@
+set(CMAKE_CXX_STANDARD 20) # To show that the bridge's headers need no more.
 heddle_add_example(grpc.cpp heddle-calculator-proto)
 
 # The "before" side stands on Asio, as Ray does.

@@ -38,7 +38,7 @@ tcp_listener listen_for(const console_options& options) {
   }
   const std::string_view host = detail::trimmed(options.address);
   if (host.empty()) throw std::invalid_argument{R"(heddle: the console needs an address; "0.0.0.0" means every one)"};
-  const bool needs_brackets = host.find(':') != std::string_view::npos && !host.starts_with('[');
+  const bool needs_brackets = host.contains(':') && !host.starts_with('[');
   return tcp_listener::bind(fmt::format(fmt::runtime(needs_brackets ? "[{}]:{}" : "{}:{}"), host, options.port));
 }
 

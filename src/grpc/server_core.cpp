@@ -46,7 +46,7 @@ void check_address(std::string_view address) {
     if (::connect(probe.get(), place.native(), place.native_size()) == 0 || errno == EAGAIN) {
       throw std::system_error{EADDRINUSE, std::system_category(), fmt::format("serve gRPC on {:?}", address)};
     }
-  } else if (!address.starts_with("unix-abstract:") && address.find("://") == address.npos) {
+  } else if (!address.starts_with("unix-abstract:") && !address.contains("://")) {
     static_cast<void>(host_and_port{address});
   }
 }

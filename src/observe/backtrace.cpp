@@ -134,8 +134,7 @@ class unwinder : pinned {
 
 bool is_scheduler_frame(std::string_view line) {
   // With little debug information an inlined function has a bare name, but its file still tells.
-  if (line.find("src/core/worker.") != std::string_view::npos && line.find("nested") == std::string_view::npos &&
-      line.find("::") == std::string_view::npos) {
+  if (line.contains("src/core/worker.") && !line.contains("nested") && !line.contains("::")) {
     return true;
   }
   constexpr std::string_view prefix = "heddle::detail::";

@@ -58,8 +58,8 @@ void append_bytes(std::string& key, const Values&... values) {
 std::string describe_wait(const std::type_info& awaited, label primitive_name) {
   std::string thing = demangled(awaited.name());
   const std::string_view head = std::string_view{thing}.substr(0, thing.find('<'));
-  const auto* const known = std::ranges::find_if(
-      awaited_words, [&](const auto& word) { return head.find(word.first) != std::string_view::npos; });
+  const auto* const known =
+      std::ranges::find_if(awaited_words, [&](const auto& word) { return head.contains(word.first); });
   if (head.starts_with("heddle::") && known != std::end(awaited_words)) thing = known->second;
   if (primitive_name.key() != 0) append(thing, " ({})", primitive_name.text());
   return thing;
@@ -143,7 +143,7 @@ std::vector<std::size_t> dump_builder::sort_groups() {
   std::vector<task_group> unsorted = std::exchange(dump_.groups, {});
   // Smallest first, as they are taken from the back.
   std::vector<std::size_t> by_size(unsorted.size());
-  std::iota(by_size.begin(), by_size.end(), 0);
+  std::ranges::iota(by_size, 0);
   std::ranges::sort(by_size, {}, [&](std::size_t index) { return std::pair{unsorted[index].count, index}; });
   std::vector<std::size_t> pending;
   std::vector<std::vector<std::size_t>> branches(unsorted.size());

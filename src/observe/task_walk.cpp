@@ -42,8 +42,7 @@ bool is_heddles(std::string_view file) {
   const std::string_view own = std::source_location::current().file_name();
   const std::string_view sources = own.substr(0, own.rfind("observe/"));
   return std::ranges::any_of(std::array{"core/", "exec/", "flow/", "io/"}, [&](const std::string& layer) {
-    return file.starts_with(std::string{sources} + layer) ||
-           file.find("include/heddle/" + layer) != std::string_view::npos;
+    return file.starts_with(std::string{sources} + layer) || file.contains("include/heddle/" + layer);
   });
 }
 

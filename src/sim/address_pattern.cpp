@@ -32,7 +32,7 @@ std::string without_spaces(std::string_view text) {
 bool is_written_in_full(const std::string& place) {
   const std::string host = place.substr(0, place.rfind(':'));
   in_addr ipv4{};
-  return host == "localhost" || host.find(':') != std::string::npos || ::inet_pton(AF_INET, host.c_str(), &ipv4) == 1;
+  return host == "localhost" || host.contains(':') || ::inet_pton(AF_INET, host.c_str(), &ipv4) == 1;
 }
 
 std::optional<socket_address> parse_side(std::string_view text) {
@@ -55,7 +55,7 @@ socket_address with_port(const socket_address& address, std::uint16_t port) noex
 socket_address parse_simulated_place(std::string_view text) {
   std::string whole = without_spaces(text);
   if (!whole.starts_with('[') && std::ranges::count(whole, ':') > 1) whole = '[' + whole + ']';
-  if (whole.ends_with(']') || whole.find(':') == std::string::npos) whole += ":0";
+  if (whole.ends_with(']') || !whole.contains(':')) whole += ":0";
   try {
     if (is_written_in_full(whole)) return host_and_port{whole}.look_up().front();
   } catch (const std::system_error&) {

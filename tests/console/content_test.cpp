@@ -55,7 +55,7 @@ TEST_F(console_content, every_page_answers_while_every_executor_is_stuck) {
   EXPECT_THAT(client.get("/stats").body, HasSubstr("held.loop"));
   EXPECT_EQ(client.get_json("/tasks.json")["unavailable"], json::array({"io"}));
   EXPECT_TRUE(client.get_json("/trace").contains("traceEvents"));
-  EXPECT_TRUE(eventually([&] { return client.get("/stalls").body.find("held.loop") != std::string::npos; }));
+  EXPECT_TRUE(eventually([&] { return client.get("/stalls").body.contains("held.loop"); }));
   EXPECT_THAT(client.get("/stalls.json").body, HasSubstr(R"("handler":"held.loop")"));
   EXPECT_EQ(change("/control", "executor=cpu&threads=2").status, 200);
   flush(cpu);
@@ -178,7 +178,7 @@ TEST_F(console_content, pipelines_of_one_name_show_their_stages_apart) {
   for (int i = 0; i < 2; ++i) spawn(io, jammed_pipeline("store"));
   EXPECT_TRUE(eventually([&] {
     const std::string series = R"(heddle_stage_queue_depth{pipeline="store#2",position="1",stage="slow"})";
-    return client.get("/metrics").body.find(series) != std::string::npos;
+    return client.get("/metrics").body.contains(series);
   }));
   EXPECT_EQ(entry_named(client.get_json("/metrics.json")["pipelines"], "store")["stages"][1]["name"], "slow");
 }

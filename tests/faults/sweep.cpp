@@ -85,7 +85,7 @@ void witness::receive(const std::exception_ptr& error) noexcept {
   try {
     std::rethrow_exception(error);
   } catch (const std::system_error& failure) {
-    require(std::string_view{failure.what()}.find(": ") != std::string_view::npos, "an error does not name the action");
+    require(std::string_view{failure.what()}.contains(": "), "an error does not name the action");
     require(failure.code() != std::errc::invalid_argument, "an error blames the caller's input");
   } catch (const std::bad_alloc&) {
   } catch (const executor_stopped&) {

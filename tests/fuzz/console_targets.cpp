@@ -25,7 +25,7 @@ task<> answer(buffered_reader& client) {
     if (!request) co_return;
     rules.check(*request);
     const web::route& found = web::route_for(*request);
-    require(found.method == "GET" || request->get_header_value("Authorization").find(token) != std::string::npos);
+    require(found.method == "GET" || request->get_header_value("Authorization").contains(token));
     if (found.path == "/control") web::apply_controls(request->params, executors);
     set_stall_threshold(std::chrono::hours::max());
   } catch (const web::http_error& refusal) {

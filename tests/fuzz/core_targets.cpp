@@ -38,7 +38,7 @@ const target cgroup_files{
      "30 20 0:26 / /cg rw - cgroup2 cgroup2 rw\n|0::/\n|9223372036854775807 100000\n"},
     [](std::string_view input) {
       static const scratch_root root;
-      if (input.substr(0, input.find('|')).find("..") != std::string_view::npos) return;  // It would leave the root.
+      if (input.substr(0, input.find('|')).contains("..")) return;  // It would leave the root.
       for (const char* const name : {"proc/self/mountinfo", "proc/self/cgroup", "cg/cpu.max", "cg/a/cpu.max",
                                      "cg/cpu.cfs_quota_us", "cg/cpu.cfs_period_us"}) {
         std::ofstream{root.path / name} << take_until(input, '|');

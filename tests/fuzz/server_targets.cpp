@@ -53,20 +53,19 @@ std::string folded(std::string_view text) {
   return lower;
 }
 
-const target task_patterns{
-    "task_patterns",
-    {"node-?*[a-r]un|train on node-5 running", "TRAIN|a train", "[[:alpha:]][!x]|ab"},
-    [](std::string_view input) {
-      const std::string pattern{take_until(input, '|')};
-      try {
-        control_plane::task_manager tasks{0};
-        tasks.add(std::string{input});
-        const bool matches = tasks.query(pattern).count == 1;
-        const bool is_literal = pattern.find_first_of("*?[") == std::string::npos;
-        require(!is_literal || matches == (folded(input).find(folded(pattern)) != std::string::npos));
-      } catch (const control_plane::refusal&) {
-      }
-    }};
+const target task_patterns{"task_patterns",
+                           {"node-?*[a-r]un|train on node-5 running", "TRAIN|a train", "[[:alpha:]][!x]|ab"},
+                           [](std::string_view input) {
+                             const std::string pattern{take_until(input, '|')};
+                             try {
+                               control_plane::task_manager tasks{0};
+                               tasks.add(std::string{input});
+                               const bool matches = tasks.query(pattern).count == 1;
+                               const bool is_literal = pattern.find_first_of("*?[") == std::string::npos;
+                               require(!is_literal || matches == (folded(input).contains(folded(pattern))));
+                             } catch (const control_plane::refusal&) {
+                             }
+                           }};
 
 const target stored_integers{
     "stored_integers", {"41", "-1", "9223372036854775807"}, [](std::string_view input) {

@@ -39,7 +39,7 @@ inline const weakening* active_weakening = nullptr;
 
 inline rl::memory_order granted(rl::memory_order asked, access kind, const site& where) {
   if (active_weakening == nullptr || active_weakening->kind != kind ||
-      std::string_view{where.function_name()}.find(active_weakening->function) == std::string_view::npos) {
+      !std::string_view{where.function_name()}.contains(active_weakening->function)) {
     return asked;
   }
   if (asked != rl::mo_seq_cst) return rl::mo_relaxed;

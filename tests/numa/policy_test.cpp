@@ -83,7 +83,7 @@ task<unsigned> node_after_sleep() {
 
 TEST_P(machines, distance_grows_with_each_cache_that_is_not_shared) {
   std::vector<unsigned> in_order(size.cores);
-  std::iota(in_order.begin(), in_order.end(), 0);
+  std::ranges::iota(in_order, 0);
   const detail::placement places{"cpu", pin::to_cores(in_order)};
   EXPECT_EQ(numa_nodes().size(), size.nodes);
   EXPECT_EQ(places.domain_count(), size.nodes);

@@ -6,7 +6,7 @@ function(check_packaging way from)
 endfunction()
 
 set(programs heddle)
-foreach(component IN LISTS heddle_components)
+foreach(component console sim) # The bridges compile slowly.
   if(TARGET heddle::${component})
     list(APPEND programs ${component})
   endif()

@@ -8,6 +8,7 @@
 
 #include <fmt/format.h>
 
+#include "core/ticker.hpp"
 #include "sim/sim_support.hpp"
 
 namespace heddle::testing {
@@ -62,9 +63,12 @@ TEST(sim_order, is_unmoved_by_busy_real_executors_and_other_simulations) {
   std::atomic<bool> is_over{false};
   loop real{"real"};
   const auto flood = spawn(real, [&]() -> task<> {
-    while (!is_over) co_await yield();
+    while (!is_over) {
+      detail::ticker::demand{}.note(0, 1'000'000);  // In a slow build, the flood alone is too thin to start the ticker.
+      co_await yield();
+    }
   });
-  ASSERT_TRUE(eventually([] { return (detail::current_tick.load() & 1U) != 0; }));
+  ASSERT_TRUE(eventually([] { return detail::ticker::promises_next(detail::ticker::now()); }));
   auto beside = std::async(std::launch::async, [] { return sim::run(7, story); });
   for (int i = 0; i < 20; ++i) EXPECT_EQ(sim::run(7, story), alone);
   EXPECT_EQ(beside.get(), alone);

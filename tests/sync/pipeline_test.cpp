@@ -11,7 +11,7 @@ using pipelines = two_executors;
 
 std::vector<int> numbers_below(int count) {
   std::vector<int> numbers(static_cast<std::size_t>(count));
-  std::iota(numbers.begin(), numbers.end(), 0);
+  std::ranges::iota(numbers, 0);
   return numbers;
 }
 

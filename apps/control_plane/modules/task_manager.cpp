@@ -14,7 +14,7 @@ namespace {
 // fnmatch would stop at a NUL and give a wrong answer.
 void check_text(std::string_view what, std::string_view text, std::size_t limit) {
   refuse_if_longer(what, text, limit);
-  if (text.find('\0') != std::string_view::npos) throw refusal{fmt::format("{} holds a NUL byte", what)};
+  if (text.contains('\0')) throw refusal{fmt::format("{} holds a NUL byte", what)};
 }
 
 }  // namespace

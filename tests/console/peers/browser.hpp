@@ -57,7 +57,7 @@ class browser {
   ::testing::AssertionResult shows(const std::string& selector, const std::string& text) {
     const auto is_there = [&] {
       std::this_thread::sleep_for(20ms);
-      return text_of(selector).find(text) != std::string::npos;
+      return text_of(selector).contains(text);
     };
     return ::testing::AssertionResult{eventually(is_there)} << selector << " has: " << text_of(selector);
   }

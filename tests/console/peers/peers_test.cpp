@@ -38,7 +38,7 @@ TEST_F(console_peers, promtool_finds_no_fault_in_the_metrics) {
   std::string text;
   ASSERT_TRUE(eventually([&] {
     text = client.get("/metrics").body;
-    return text.find("heddle_stage_") != std::string::npos && text.find("heddle_wait_") != std::string::npos;
+    return text.contains("heddle_stage_") && text.contains("heddle_wait_");
   }));
   EXPECT_THAT(text, HasSubstr("heddle_rpc_seconds_bucket"));
   const temporary_folder files;
@@ -138,7 +138,7 @@ TEST_F(console_peers, the_dashboards_controls_ask_for_the_token_and_then_work) {
 TEST(console_of_the_reference_server, shows_the_generated_load) {
   child_process load{{LOAD_BINARY, "--console-port=0", "--preload-tasks=1000"}};
   web_client client{port_announced(load, "dashboard at http://127.0.0.1:")};
-  EXPECT_TRUE(eventually([&] { return client.get("/metrics").body.find("node.beat") != std::string::npos; }));
+  EXPECT_TRUE(eventually([&] { return client.get("/metrics").body.contains("node.beat"); }));
 }
 
 }  // namespace

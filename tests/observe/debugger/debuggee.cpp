@@ -26,7 +26,7 @@ int main() {
   for (int i = 0; i < 3; ++i) heddle::spawn(io, serve_request(), {.name = "request"});
   heddle::spawn(cpu, fan_out(), {.name = "fan"});
   for (const char* parked : {R"(3 x "request" on "io", waiting)", "2 x branch, waiting"}) {
-    while (heddle::dump_tasks().find(parked) == std::string::npos) {
+    while (!heddle::dump_tasks().contains(parked)) {
       std::this_thread::sleep_for(std::chrono::milliseconds{1});
     }
   }
