@@ -16,7 +16,9 @@ if(TARGET heddle::sim AND TARGET heddle-random-tests)
 endif()
 
 # Each program in compile_fail/ must be rejected with a message for each of its lines `// expect: REGEX`.
-file(GLOB rejected_programs CONFIGURE_DEPENDS compile_fail/*.cpp)
+if(NOT compile_fail IN_LIST HEDDLE_TEST_SKIP)
+  file(GLOB rejected_programs CONFIGURE_DEPENDS compile_fail/*.cpp)
+endif()
 set(rejecting_flags "${CMAKE_CXX_FLAGS}")
 if(CMAKE_CXX_COMPILER_ID MATCHES Clang)
   string(APPEND rejecting_flags " -ferror-limit=0")

@@ -15,6 +15,7 @@ check_packaging(tutorial "${PROJECT_BINARY_DIR}")
 check_packaging(archive "${PROJECT_BINARY_DIR}" ${programs})
 check_packaging(pkg_config "${PROJECT_BINARY_DIR}" heddle)
 check_packaging(fetch_content "${PROJECT_SOURCE_DIR}" heddle)
+set_tests_properties(packaging/fetch_content PROPERTIES COST 60) # So that it starts first.
 
 function(expect_refusal compiler version message)
   set(name packaging/refuses_${compiler}_${version})
