@@ -52,10 +52,7 @@ ending outcome_base::settle(bool was_cancelled) noexcept {
   return state;
 }
 
-void outcome_base::raise() {
-  if (error) std::rethrow_exception(std::exchange(error, nullptr));
-  throw_cancelled();
-}
+void outcome_base::raise() { raise_here(); }
 
 }  // namespace detail
 }  // namespace heddle

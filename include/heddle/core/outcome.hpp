@@ -7,6 +7,7 @@
 #include <utility>
 
 #include <heddle/core/compiler.hpp>
+#include <heddle/core/errors.hpp>
 
 namespace heddle::detail {
 
@@ -24,6 +25,11 @@ struct outcome_base : pinned {
   ending settle(bool was_cancelled) noexcept;
   /// Throws the error or the cancellation.
   [[noreturn]] void raise();
+  /// The same in more code, and sooner: the frame of `raise` has a clean-up, which costs a second unwinding.
+  [[noreturn, gnu::always_inline]] void raise_here() {
+    if (error) std::rethrow_exception(std::exchange(error, nullptr));
+    throw_cancelled();
+  }
 
   promise_base* caller = nullptr;  ///< The frame to resume then; null at the bottom of a fiber.
   std::exception_ptr error;

@@ -65,7 +65,12 @@ class task_call {
  public:
   explicit task_call(Held&& callee) noexcept : callee_{std::forward<Held>(callee)} {}
   [[gnu::always_inline]] bool call(promise_base& caller) { return callee_.run_into(result_).call(caller); }
-  value_type await_resume() { return result_.take(); }
+  [[gnu::always_inline]] value_type await_resume() {
+    if (!result_.has_value()) [[unlikely]] {
+      result_.raise_here();
+    }
+    return result_.take();
+  }
 
  private:
   Held callee_;
