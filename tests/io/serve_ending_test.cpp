@@ -247,11 +247,13 @@ TEST_F(ServeEnding, AClientThatClosesFirstIsNotLingeredFor) {
 
 TEST_F(ServeEnding, AHandlerCanStillResetItsConnection) {
   start_server([](tcp_stream& client) -> task<> {
+    co_await read_text(client);  // A reset before this could fail the client's connect instead.
     co_await client.write_all("go away");
     const ::linger at_once{.l_onoff = 1, .l_linger = 0};
     EXPECT_EQ(::setsockopt(client.native_handle(), SOL_SOCKET, SO_LINGER, &at_once, sizeof at_once), 0);
   });
   tcp_stream client = connect(address);
+  write(client, "!");
   EXPECT_THAT([&] { read_rest(client); }, FailsWith(std::errc::connection_reset, "read from"));
 }
 
