@@ -20,7 +20,7 @@ extern HEDDLE_FAST_THREAD_LOCAL lock_user* this_lock_user;
 /// A spin lock that costs no atomic operation while one thread has it to itself.
 ///
 /// 1. A thread that takes `lock_` many times running becomes the *favourite*. Only a holder of `lock_` changes that.
-/// 2. The favourite enters a `brief` section by setting its `inside`, a light fence, and a second look at `favourite_`.
+/// 2. The favourite enters a `brief` section by setting its `inside`, a light fence, and a look at `favourite_`.
 /// 3. Any other thread, once it holds `lock_`, clears `favourite_`, and after a heavy fence waits until that thread is
 ///    not inside. So either it sees the favourite inside, or the favourite sees that it no longer is one.
 /// 4. Leaving is one store: the next holder may destroy the lock at once.
@@ -53,14 +53,15 @@ class biased_lock : pinned {
    public:
     [[gnu::always_inline]] explicit brief(biased_lock& wanted, contention manner = contention::spin,
                                           lock_user* self = this_lock_user) noexcept
-        : lock_{wanted}, favoured_{wanted.enter_as_favourite(self) ? self : nullptr} {
-      if (favoured_ == nullptr) [[unlikely]] {
+        : lock_{wanted}, self_{self}, is_favoured_{wanted.enter_as_favourite(self)} {
+      if (!is_favoured_) [[unlikely]] {
         wanted.lock_and_count(self, manner);
       }
     }
     [[gnu::always_inline]] ~brief() {
-      if (favoured_ != nullptr) [[likely]] {
-        favoured_->inside.store(nullptr, release);
+      if (is_favoured_) [[likely]] {
+        if (self_ == nullptr) __builtin_unreachable();
+        self_->inside.store(nullptr, release);
       } else {
         lock_.unlock();
       }
@@ -68,10 +69,11 @@ class biased_lock : pinned {
 
    private:
     biased_lock& lock_;
-    lock_user* favoured_;
+    lock_user* self_;
+    bool is_favoured_;
   };
 
-  [[nodiscard]] bool is_favourite(const lock_user* self) const noexcept {
+  [[nodiscard, gnu::always_inline]] bool is_favourite(const lock_user* self) const noexcept {
     light_fence();
     const bool answer = favours(self);
     light_fence();
@@ -92,22 +94,17 @@ class biased_lock : pinned {
  private:
   static constexpr std::uintptr_t nobody = 1;
 
-  [[nodiscard]] bool favours(const lock_user* user) const noexcept {
-    return favourite_.load(relaxed) == reinterpret_cast<std::uintptr_t>(user);
+  [[nodiscard, gnu::always_inline]] bool favours(const lock_user* user) const noexcept {
+    return usually(favourite_.load(relaxed) == reinterpret_cast<std::uintptr_t>(user));
   }
 
   [[gnu::always_inline]] bool enter_as_favourite(lock_user* self) noexcept {
     // A section can nest in another through an item's constructor, and then takes the long way.
-    if (!favours(self) || self->inside.load(relaxed) != nullptr) [[unlikely]] {
-      return false;
-    }
-    if (self == nullptr) __builtin_unreachable();  // Null is never the favourite.
+    if (!usually(self != nullptr) || !usually(self->inside.load(relaxed) == nullptr)) return false;
     self->inside.store(this, release);
-    const bool is_inside = is_favourite(self);
-    if (!is_inside) [[unlikely]] {
-      self->inside.store(nullptr, release);
-    }
-    return is_inside;
+    if (is_favourite(self)) return true;
+    self->inside.store(nullptr, release);
+    return false;
   }
 
   void lock_and_count(lock_user* self, contention manner) noexcept;

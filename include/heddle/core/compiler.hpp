@@ -22,6 +22,12 @@ inline constexpr bool never = false;
   return reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0));
 }
 
+/// Tells the compiler which way a condition goes. `[[likely]]` on a chain of conditions leaves GCC guessing at each,
+/// and it then takes the end of a quick path for cold, and inlines nothing there.
+[[gnu::always_inline]] constexpr bool usually(bool condition) noexcept {
+  return __builtin_expect_with_probability(static_cast<long>(condition), 1, 0.999) != 0;
+}
+
 /// Starts to take a cache line from whichever core has it. For x86-64 at large, the builtin would only share it.
 [[gnu::always_inline]] inline void prefetch_to_write(const void* address) noexcept {
 #ifdef __x86_64__

@@ -54,11 +54,8 @@ struct fiber : fiber_origin, fiber_terms, pinned {
         top{&frame} {}
 
   /// Cancellation as the running code sees it. Holder only.
-  [[nodiscard]] bool is_cancelled() const noexcept {
-    if (!state.is_cancel_requested()) [[likely]] {
-      return false;
-    }
-    return !shielded;
+  [[nodiscard, gnu::always_inline]] bool is_cancelled() const noexcept {
+    return !usually(!state.is_cancel_requested()) && !shielded;
   }
 
   /// What should withdraw the operation. Holder only, like the next two.

@@ -26,7 +26,9 @@ class fiber_state {
   explicit fiber_state(bool cancelled = false) noexcept
       : bits_{static_cast<std::uint8_t>(cancelled ? held | cancel_requested : held)} {}
 
-  [[nodiscard]] bool is_cancel_requested() const noexcept { return (bits_.load(acquire) & cancel_requested) != 0; }
+  [[nodiscard, gnu::always_inline]] bool is_cancel_requested() const noexcept {
+    return (bits_.load(acquire) & cancel_requested) != 0;
+  }
 
   /// True if the caller became the holder (rule 3).
   [[nodiscard]] bool wake() noexcept {

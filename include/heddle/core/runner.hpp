@@ -23,16 +23,13 @@ enum class step : std::uint8_t { finish, wait, yield };
 /// the child then returns without having ended, so does each of its callers, and the worker goes on from there.
 struct runner : pinned {
   /// Accounts for one await. False when the worker should look at the clock before the task goes on.
-  [[nodiscard, gnu::always_inline]] bool spend() noexcept {
-    if (--budget >= 0 && is_same_tick()) [[likely]] {
-      return true;
-    }
-    return false;
-  }
+  [[nodiscard, gnu::always_inline]] bool spend() noexcept { return usually(--budget >= 0) && is_same_tick(); }
   /// After a `spend` that succeeded, this alone shows that little time has passed.
-  [[nodiscard]] bool is_same_tick() const noexcept { return tick_seen == current_tick.load(std::memory_order_relaxed); }
+  [[nodiscard, gnu::always_inline]] bool is_same_tick() const noexcept {
+    return usually(tick_seen == current_tick.load(std::memory_order_relaxed));
+  }
 
-  [[nodiscard, gnu::always_inline]] bool has_stack() const noexcept { return stack_position() > stack_floor; }
+  [[nodiscard, gnu::always_inline]] bool has_stack() const noexcept { return usually(stack_position() > stack_floor); }
 
   void suspend(promise_base& frame, step reason) noexcept {
     current->top = &frame;

@@ -46,10 +46,7 @@ class task_ref {
   /// For Heddle's own use. `branch` is the caller's.
   [[nodiscard]] bool is_task_of(const detail::fiber& branch) const noexcept {
     const detail::task_context* const context = branch.context.load(std::memory_order_acquire);
-    if (context == nullptr) [[unlikely]] {
-      return false;
-    }
-    return context->task == record_;
+    return detail::usually(context != nullptr) && context->task == record_;
   }
 
   /// As `this_task::id`; zero if empty.
