@@ -70,6 +70,9 @@ void recorder::begin_timed(row& counts, std::int64_t stamp) noexcept {
   }
   const std::int64_t time = has_reading ? last_reading_ : now_ticks();
   account_gap(time, &counts);
+  if (const auto untimed = static_cast<std::int64_t>(counts.count.get() - 1 - counts.accounted); untimed > 0) {
+    pace_ += (std::min((time - last_reading_) / untimed, long_run) - pace_) / 4;
+  }
   account_untimed(counts, counts.count.get() - 1);
   counts.runs_to_skip = 0;
   stamp_ = stamp;
@@ -130,7 +133,8 @@ void recorder::plan_sampling(row& counts, std::int64_t duration) noexcept {
 
   // An uneven stride cannot fall in step with a pattern in the load.
   jitter_ = (jitter_ * 1'664'525U) + 1'013'904'223U;
-  const std::int64_t stride = std::min(sample_span / std::max<std::int64_t>(counts.usual_run, 1), most_skipped_runs);
+  const std::int64_t stride =
+      std::min(sample_span / std::max({counts.usual_run, pace_, std::int64_t{1}}), most_skipped_runs);
   counts.runs_to_skip = static_cast<std::int32_t>((stride / 2) + ((stride * (jitter_ >> 24U)) / 256));
   counts.sampled_run = duration;
   if (!std::exchange(counts.is_sampled, true)) counts.next_sampled = std::exchange(sampled_, &counts);

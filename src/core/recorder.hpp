@@ -12,7 +12,8 @@ namespace heddle::detail {
 /// Counts and times what one thread runs. That thread alone calls it, except for the members marked "any thread".
 ///
 /// 1. Every run is counted. Every run is timed too, unless the ticker is ticking and the label's runs have been short.
-/// 2. Then a timed run stands for the untimed ones of its label that follow it, some 16 µs' worth.
+/// 2. Then a timed run stands for the untimed ones of its label that follow it: some 16 µs' worth,
+///    counting the time between runs, which must not add up to a gap.
 /// 3. An untimed run that outlasts a tick is timed after all, from the last reading of the clock.
 /// 4. A slow run, or more time between two readings than the samples explain, suspends the sampling of the labels
 ///    involved, for long enough to see whether it recurs.
@@ -91,6 +92,7 @@ class recorder : pinned {
   std::uint32_t jitter_ = 1;
   std::int64_t last_reading_ = 0;
   std::int64_t nested_time_ = 0;  ///< Of the current run. It is not charged to the run, but uses up its time slice.
+  std::int64_t pace_ = 1000;      ///< The usual time from the start of one untimed run to that of the next.
   published_pointer<row> current_;
   shared_value<std::int64_t> busy_since_;  ///< `last_reading_`, or zero while idle.
   shared_value<std::int64_t> latest_wait_;

@@ -35,7 +35,7 @@ class demand {
 
  private:
   // In a tick. On a virtual machine, each waking of the ticker costs as much as timing hundreds of runs.
-  static constexpr std::uint64_t dense_events = 512;
+  static constexpr std::uint64_t dense_events = 256;
 
   void review(std::int64_t time) noexcept;
 

@@ -207,9 +207,9 @@ promise_base* worker::refuse_if_overdue(promise_base* frame) noexcept {
 }
 
 void worker::hand_on_fiber() noexcept {
-  stats_.note_other_work();
   fiber& leaving = *std::exchange(current, nullptr);
   const step reason = std::exchange(pending, step::finish);
+  if (reason != step::wait || leaving.holds_parent) stats_.note_other_work();
   if (reason == step::finish) {
     static_cast<root&>(leaving).publish();
     return;
@@ -228,6 +228,7 @@ void worker::let_go(fiber& held) noexcept {
   while (true) {
     const auto found = held.state.let_go(held.heeded());
     if (found == fiber_state::after_wait::let_go) return;
+    here()->stats_.note_other_work();
     if (found == fiber_state::after_wait::woken) break;
     if (held.begin_withdrawal().withdraw()) {
       held.interrupted = true;
