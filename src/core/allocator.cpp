@@ -20,7 +20,7 @@ constexpr bool uses_slabs = true;
 #endif
 
 constexpr std::size_t bin_capacity(std::size_t bin) noexcept {
-  const std::size_t bytes = std::size_t{bin < small_bin_count ? 128U : 32U} << 10U;
+  const std::size_t bytes = std::size_t{block_size(bin) <= 2048 ? 128U : 32U} << 10U;
   return std::clamp<std::size_t>(bytes / block_size(bin), 4, 1024);
 }
 

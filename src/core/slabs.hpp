@@ -10,8 +10,9 @@ namespace heddle::detail {
 inline constexpr std::size_t bin_count = small_bin_count + ((large_block_limit - small_block_limit) / large_block_step);
 
 constexpr std::size_t block_size(std::size_t bin) noexcept {
-  return bin < small_bin_count ? (bin + 1) * block_alignment
-                               : small_block_limit + ((bin - small_bin_count + 1) * large_block_step);
+  if (bin < tiny_bin_count) return (bin + 1) * block_alignment;
+  if (bin < small_bin_count) return small_block_limit - ((small_bin_count - 1 - bin) * small_block_step);
+  return small_block_limit + ((bin - small_bin_count + 1) * large_block_step);
 }
 
 struct block_chain {

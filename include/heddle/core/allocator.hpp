@@ -16,7 +16,9 @@ inline constexpr std::size_t small_block_step = 64;
 inline constexpr std::size_t small_block_limit = 1024;
 inline constexpr std::size_t large_block_step = 512;
 inline constexpr std::size_t large_block_limit = 16384 + 1024;
-inline constexpr std::size_t small_bin_count = small_block_limit / block_alignment;
+inline constexpr std::size_t tiny_bin_count = tiny_block_limit / block_alignment;
+inline constexpr std::size_t small_bin_count =
+    tiny_bin_count + ((small_block_limit - tiny_block_limit) / small_block_step) + 1;
 
 struct free_block {
   free_block* next;
@@ -46,7 +48,8 @@ void deallocate_uncached(void* block, std::size_t size) noexcept;
 
 constexpr std::size_t bin_index(std::size_t size) noexcept {
   if (size > small_block_limit) return small_bin_count + ((size - small_block_limit - 1) / large_block_step);
-  return ((size - 1) | (size > tiny_block_limit ? small_block_step - 1 : 0)) / block_alignment;
+  if (size > tiny_block_limit) return small_bin_count - 1 - ((small_block_limit - size) / small_block_step);
+  return (size - 1) / block_alignment;
 }
 
 inline void* allocate(std::size_t size) {
