@@ -15,6 +15,7 @@ WORD = 8
 TOP_BIT = 1 << 63  # Marks a label that is a source location, and a wait that has been cancelled.
 HELD = 1
 CANCEL_REQUESTED = 4
+ENDED = 1
 MOST_FRAMES = 256
 DEEPEST_BRANCH = 64
 MOST_IDS = 5
@@ -114,6 +115,8 @@ class Reader:
             return (f"{prefix}running or ready",)
         awaited = self.field(fiber, "waiting") & ~TOP_BIT
         kind = self.class_name(number(awaited)) if awaited != 0 else "a foreign awaitable"
+        if kind == "heddle::detail::child_run" and self.field(self.field(awaited, "child"), "join") == ENDED:
+            return (f"{prefix}running or ready",)
         lines = [f"{prefix}waiting for {kind}", *self.chain(self.field(fiber, "top"))]
         if kind == "heddle::detail::arm_group":
             lines += self.branches(awaited, depth + 1) if depth < DEEPEST_BRANCH else ["..."]

@@ -19,7 +19,7 @@ class level_picker {
       return chosen;
     }
     for (std::size_t level = chosen + 1; level < priority_count; ++level) {
-      if ((occupied & (1U << level)) != 0 && ++passed_over_[level] >= patience[level]) chosen = level;
+      if ((occupied & bit_of(level)) != 0 && ++passed_over_[level] >= patience[level]) chosen = level;
     }
     passed_over_[chosen] = 0;
     return chosen;

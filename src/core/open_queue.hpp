@@ -38,6 +38,9 @@ class open_queue : pinned {
     pushed_.store(position + 1, release);
   }
 
+  /// For a writer whose takers are other threads: its next atomic operation would wait for a slot that they read last.
+  void fetch_coming_slot() noexcept { prefetch_to_write(&slots_[(pushed_.load(relaxed) + (256 / sizeof(Item))) & mask_]); }
+
   [[nodiscard]] bool is_favoured(const lock_user* self = this_lock_user) const noexcept {
     return lock_.is_favourite(self);
   }

@@ -14,17 +14,15 @@ namespace heddle::detail {
 /// A job that can be copied from queue to queue. Its payload is a word; any other callable lies in a block of its own.
 struct pool_job {
   /// Throws `std::bad_alloc`, and then the callable stays where it was. The job is yet to be stamped.
-  static pool_job from(const job_request& request) {
-    pool_job made{{request.run, request.name, 0}, nullptr};
-    void* payload = static_cast<void*>(&made.word);
-    if (!request.is_one_word) {
-      auto* const box = ::new (allocate(sizeof(job_function) + request.size)) job_function{request.run};
-      made.header.run = run_boxed;
-      made.word = std::bit_cast<void*>(box);
-      payload = std::bit_cast<void*>(box + 1);
+  [[gnu::always_inline]] static pool_job from(const job_request& request) {
+    if (request.is_one_word) {
+      void* word = nullptr;  // With only this in memory, the rest stays in registers.
+      request.move_to(static_cast<void*>(&word), request.source);
+      return {{request.run, request.name, 0}, word};
     }
-    request.move_to(payload, request.source);
-    return made;
+    auto* const box = ::new (allocate(sizeof(job_function) + request.size)) job_function{request.run};
+    request.move_to(std::bit_cast<void*>(box + 1), request.source);
+    return {{run_boxed, request.name, 0}, std::bit_cast<void*>(box)};
   }
 
   job header;
@@ -56,9 +54,8 @@ struct pool_queues {
 
   /// A bit for each level that has jobs.
   [[nodiscard]] unsigned occupied() const noexcept {
-    unsigned levels = 0;
-    for (std::size_t level = 0; level < priority_count; ++level) levels |= by_level[level].empty() ? 0 : 1U << level;
-    return levels;
+    const auto bit_if_any = [this](priority level) { return by_level[index_of(level)].empty() ? 0U : bit_of(level); };
+    return bit_if_any(priority::high) | bit_if_any(priority::normal) | bit_if_any(priority::low);
   }
 
   void shrink() noexcept {

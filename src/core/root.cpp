@@ -4,9 +4,7 @@
 
 #include <fmt/format.h>
 
-#include <heddle/core/on.hpp>
 #include <heddle/core/spawn.hpp>
-#include <heddle/core/this_task.hpp>
 
 #include "core/executor_core.hpp"
 #include "core/worker.hpp"
@@ -154,65 +152,6 @@ void require_plain_thread(const char* call, const executor_core* target) {
   if (here == nullptr || (here->core().may_block() && (&here->core() != target || !target->is_only_thread()))) return;
   throw std::logic_error{fmt::format("heddle: {} would block a thread of {:?}; in a task, co_await the work instead",
                                      call, here->core().name())};
-}
-
-void drop_core::operator()(executor_core* held) const noexcept { held->drop(); }
-
-held_core hold(const executor& where) noexcept {
-  where.core().retain();
-  return held_core{&where.core()};
-}
-
-queue_ticket::~queue_ticket() {
-  if (is_held_) target_.limit().leave();
-}
-
-bool queue_ticket::is_needed() const noexcept { return target_.is_limited(); }
-
-bool queue_ticket::start() {
-  target_.require_not_inherited();
-  if (target_.is_stopping()) return true;
-  is_held_ = target_.limit().try_enter();
-  if (is_held_) return true;
-  if (policy_ == when_full::fail) {
-    throw queue_full{fmt::format("executor {:?} has {} items waiting", target_.name(), target_.limit().get())};
-  }
-  target_.limit().wait_for_room(*this);
-  return false;
-}
-
-bool child_run::start() {
-  const fiber& parent = waiting_fiber();
-  executor_core& target = ticket_.target();
-  root_.level = options_.priority.value_or(parent.level);
-  if (task_context::current() != nullptr) [[unlikely]] {
-    root_.level = options_.priority.value_or(this_task::effective_priority());
-    inherit_context(root_);
-  }
-  root_.is_retractable = true;
-  root_.has_parent = !options_.abandon_on_cancel;
-  if (root_.has_parent && parent.home == &target) {
-    root_.follow(parent.in_cleanup);
-  } else if (root_.has_parent && target.is_stopping() && target.is_awaited_by_own_cleanup()) {
-    root_.follow(true);
-  }
-  root_.place(target, options_.near, options_.node);
-  root_.join.observe_from_start(*this);
-  root_.submit_to(target, ticket_.use());
-  return false;
-}
-
-bool child_run::withdraw() noexcept {
-  root_.request_cancel();
-  // A child that has not started is taken back at once, however long its executor's queue is.
-  const bool is_retracted = root_.state.claim();
-  if (is_retracted) root_.destroy_work();
-  return (is_retracted || options_.abandon_on_cancel) && root_wait::withdraw();
-}
-
-void child_run::result() {
-  root_.fetch();
-  if (root_.result().state == ending::cancelled && waiting_fiber().is_cancelled()) root_.result().raise();
 }
 
 }  // namespace heddle::detail

@@ -2,6 +2,10 @@
 
 #include <mutex>
 
+#include <heddle/core/on.hpp>
+
+#include "core/worker.hpp"
+
 namespace heddle::detail {
 
 bool inbox::push(const job_request& request, std::int64_t flags) {
@@ -12,11 +16,24 @@ bool inbox::push(const job_request& request, std::int64_t flags) {
   ::new (slot) job{request.run, request.name, posts_.note(request.name, request.starts_task, request.due) + flags};
   request.move_to(slot->payload(), request.source);
   published_[index_of(request.level)].position.store(writer.position(), std::memory_order_release);
+  // The loop read this memory last, and the next writer's atomic operation would wait for it.
+  prefetch_to_write(writer.position() + (4 * cache_line));
   if (sleep_ != sleep_state::awake) [[unlikely]] {
     lock.release();
     unlock_and_wake();
   }
   return true;
+}
+
+void inbox::fetch_roots() const noexcept {
+  constexpr int most_roots = 64;
+  const reading_end& queue = readers_[index_of(priority::normal)];
+  std::byte* at = queue.reader.position();
+  for (int left = most_roots; left != 0 && at != queue.seen; --left, at += sizeof(job) + sizeof(fiber*)) {
+    job& next = *std::bit_cast<job*>(at);
+    if (next.run != child_root::return_job && next.run != worker::start_job) return;
+    root::fetch(*static_cast<fiber**>(next.payload()));
+  }
 }
 
 void inbox::interrupt() noexcept {

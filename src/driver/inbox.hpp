@@ -55,12 +55,15 @@ class inbox : pinned {
     return occupied_ != 0;
   }
 
+  /// Starts to fetch the roots that the first jobs of normal priority carry, so that those cache misses overlap.
+  void fetch_roots() const noexcept;
+
   job& front(std::size_t level) noexcept { return readers_[level].reader.front(); }
 
   void pop(std::size_t level, std::size_t payload_size) noexcept {
     reading_end& queue = readers_[level];
     queue.reader.pop(payload_size);
-    if (queue.reader.position() == queue.seen) occupied_ &= ~(1U << level);
+    if (queue.reader.position() == queue.seen) occupied_ &= ~bit_of(level);
   }
 
   /// Sleeps until there is a job, an interruption or an I/O event, or until `deadline`. May return early.

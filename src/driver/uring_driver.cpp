@@ -173,8 +173,8 @@ class uring_driver final : public kernel_driver {
     };
     // The kernel's work has pushed the requests out of the cache. Fetching them all at once overlaps the misses.
     for (unsigned offset = 0; offset != count; ++offset) {
-      __builtin_prefetch(io_uring_cqe_get_data(&at(offset)), 1);
-      __builtin_prefetch(reinterpret_cast<const void*>(at(offset).user_data + cache_line), 1);
+      prefetch_to_write(io_uring_cqe_get_data(&at(offset)));
+      prefetch_to_write(reinterpret_cast<const void*>(at(offset).user_data + cache_line));
     }
     for (unsigned offset = 0; offset != count; ++offset) {
       const io_uring_cqe& completion = at(offset);

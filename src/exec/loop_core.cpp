@@ -96,7 +96,7 @@ void loop_core::serve_guest(bool is_ending) noexcept {
 
 void loop_core::run_next(unsigned own_levels, unsigned inbox_levels) noexcept {
   const std::size_t level = picker_.pick(own_levels | inbox_levels);
-  const unsigned bit = 1U << level;
+  const unsigned bit = bit_of(level);
   bool is_from_inbox = (inbox_levels & bit) != 0;
   if (is_from_inbox && (own_levels & bit) != 0) is_from_inbox = ((inbox_goes_first_ ^= bit) & bit) != 0;
   if (is_from_inbox) {
@@ -114,6 +114,7 @@ void loop_core::run_turn() noexcept {
   recorder& stats = worker_.stats();
   const std::int64_t until = stats.last_reading() + ticks_of(turn_length);
   int left = jobs_per_turn;
+  inbox_.fetch_roots();
   const auto has_time = [&] { return --left > 0 && stats.last_reading() < until; };
   // While just one queue has jobs, and it is a normal one, there is nothing to choose.
   do {
@@ -148,7 +149,7 @@ void loop_core::wind_down() noexcept {
   for (unsigned own_levels = own().occupied; (own_levels | inbox_.occupied()) != 0;) {
     run_next(own_levels, inbox_.occupied());
     for (std::size_t level = 0; level < priority_count; ++level) {
-      if (own().by_level[level].reader.position() == ends[level]) own_levels &= ~(1U << level);
+      if (own().by_level[level].reader.position() == ends[level]) own_levels &= ~bit_of(level);
     }
   }
   tasks_.close();

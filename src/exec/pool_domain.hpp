@@ -21,7 +21,9 @@ class pool_domain : pinned {
   bool push(const job_request& request, std::int64_t flags, auto on_queued) {
     const spin_lock::guard guard{lock_};
     if (is_closed_) return false;
-    on_queued(jobs.push(request, flags, posts_));
+    open_queue<pool_job>& queue = jobs.push(request, flags, posts_);
+    queue.fetch_coming_slot();
+    on_queued(queue);
     return true;
   }
 

@@ -18,7 +18,9 @@ union batch_space {
 }  // namespace
 
 void pool_worker::search() noexcept {
-  constexpr std::int64_t batching_pause = 1500;  // Nanoseconds.
+  // In nanoseconds.
+  constexpr std::int64_t pause_for_each_job = 700;
+  constexpr std::int64_t longest_pause = 4000;
   if (!std::exchange(is_searching_, true)) domain_.idle.begin_search();
   recorder& stats = worker_.stats();
   const std::int64_t began = stats.read_clock();
@@ -26,9 +28,10 @@ void pool_worker::search() noexcept {
   rank_victims();
 
   // A worker that keeps pace with a stream of jobs from outside would take them one by one, and fight their source for
-  // the queue each time. A short wait lets a batch form.
-  if (std::exchange(is_fed_from_outside_, false) && spinning_.is_paying_off()) {
-    while (now_ticks() - began < batching_pause) relax();
+  // the queue each time. A short wait lets a batch form, and grows for as long as batches do.
+  if (const std::int64_t fed = std::exchange(jobs_from_outside_, 0); fed != 0 && spinning_.is_paying_off()) {
+    const std::int64_t until = began + std::min(fed * pause_for_each_job, longest_pause);
+    while (now_ticks() < until) relax();
   }
 
   const auto look = [this] { return steal() ? spin_policy::finding::job : spin_policy::finding::nothing; };
@@ -101,17 +104,17 @@ bool pool_worker::take_from(pool_domain& source, std::size_t level) noexcept {
   const auto taken = source.jobs[level].take(std::span{space.jobs}.first(is_own ? batch_limit : 1), pool_.size());
   if (taken.empty()) return false;
   for (const pool_job& each : taken) {
-    if (each.header.run == worker::start_job) static_cast<const root*>(static_cast<const fiber*>(each.word))->fetch();
+    if (each.header.run == worker::start_job) root::fetch(static_cast<const fiber*>(each.word));
   }
   queue_jobs(level, taken);
-  is_fed_from_outside_ = true;
+  jobs_from_outside_ += std::ssize(taken);
   if (!is_own) count_steal(static_cast<std::size_t>(&source - pool_.domains().data()));
   return true;
 }
 
 /// Moves some of the victim's work at the highest of `levels` into this worker's queues.
 bool pool_worker::steal_from(pool_worker& victim, unsigned levels) noexcept {
-  for (std::size_t level = 0; level < priority_count && (levels & (1U << level)) != 0; ++level) {
+  for (std::size_t level = 0; level < priority_count && (levels & bit_of(level)) != 0; ++level) {
     batch_space space;
     std::span<pool_job> taken = victim.jobs_[level].take(space.jobs, 2);
     if (taken.empty()) {

@@ -67,7 +67,7 @@ void pool_worker::queue_jobs(std::size_t level, std::span<const pool_job> jobs) 
 unsigned pool_worker::own_levels() const noexcept {
   unsigned levels = jobs_.occupied();
   for (std::size_t level = 0; level < priority_count; ++level) {
-    if (!arms[level].empty()) levels |= 1U << level;
+    if (!arms[level].empty()) levels |= bit_of(level);
   }
   return levels;
 }
@@ -114,7 +114,7 @@ bool pool_worker::run_next() noexcept {
   if ((own | entering) == 0) return false;
 
   const std::size_t level = picker_.pick(own | entering);
-  const unsigned bit = 1U << level;
+  const unsigned bit = bit_of(level);
   if ((entering & bit) != 0 && ((own & bit) == 0 || ++turns_ % turns_between_entries == 0)) take_from(domain_, level);
   worker_.has_other_work =
       ((own | entering) & ~bit_of(priority::normal)) != 0 || !arms[index_of(priority::normal)].empty();

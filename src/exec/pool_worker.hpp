@@ -98,8 +98,8 @@ class pool_worker final : public fork_site, public node_local {
   level_picker picker_;
   bool is_searching_ = false;
   bool arm_goes_next_ = false;
-  bool is_fed_from_outside_ = false;
   unsigned turns_ = 0;
+  std::int64_t jobs_from_outside_ = 0;  ///< Since the last search.
   offered_call* stolen_call_ = nullptr;
   label stolen_call_name_;
   std::int64_t next_round_ = 0;

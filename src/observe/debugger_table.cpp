@@ -41,14 +41,16 @@ std::string describe_layout() {
   offset("waiting", base, base.waiting);
   offset("context", base, base.context);
   offset("state", base, base.state);
+  offset("join", task, task.join);
   offset("result", frame, frame.result);
   offset("site", frame, frame.site);
   offset("caller", result, result.caller);
   offset("ending", result, result.state);
   offset("arm_result", branch, branch.result);
   offset("record", record, record.task);
-  // A group's first arm, its count of arms and a record's id are private, and come first after their bases.
-  append(text, "arm_size={} arms={} id={}", sizeof(arm), sizeof(operation), sizeof(task_context));
+  // These are private, and come first after their bases: a group's first arm and its count of arms, a `child_run`'s
+  // child, and a record's id.
+  append(text, "arm_size={0} arms={1} child={1} id={2}", sizeof(arm), sizeof(operation), sizeof(task_context));
   return text;
 }
 

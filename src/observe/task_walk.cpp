@@ -133,6 +133,11 @@ class fiber_reader final : wait_inspector {
   void named(label name) noexcept override { batch_.sightings[waiter()].primitive_name = name; }
   [[nodiscard]] bool wants_tasks() const noexcept override { return wants_tasks_; }
 
+  void has_ended() noexcept override {
+    batch_.sightings[waiter()].state = task_state::ready;
+    batch_.sightings[waiter()].awaited_type = nullptr;
+  }
+
   void awaits_task(const fiber& task) noexcept override {
     if (wants_tasks_) add(batch_.dependencies, {waiter(), &task, 0});
   }

@@ -33,6 +33,7 @@ std::string describe_thread(const std::string& name, const operation* awaited) {
     void named(label given) noexcept override { found = given; }
     void awaits_arms(const arm_group& /*group*/) noexcept override {}
     [[nodiscard]] bool wants_tasks() const noexcept override { return false; }
+    void has_ended() noexcept override {}
     void awaits_task(const fiber& /*task*/) noexcept override {}
     void awaits_lock(const void* /*branch*/, std::uint64_t /*task_id*/) noexcept override {}
     label found;

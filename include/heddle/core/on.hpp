@@ -54,18 +54,41 @@ class queue_ticket final : public waiter {
   bool is_held_ = false;
 };
 
-/// Submits a root as the awaiting task's child, and waits for it. Cancellation is passed on.
-class child_run final : public root_wait {
+/// A root that one task awaits from the start, and so its own observer.
+///
+/// Waking a parent on another core takes the parent's cache lines, one after another, and the parent must then take
+/// them back. So a parent on a loop is sent the child instead, as a job that wakes it there.
+class child_root : public root, root_observer {
  public:
-  child_run(root& child, queue_ticket& ticket, const on_options& options) noexcept
-      : root_wait{child}, ticket_{ticket}, options_{options} {}
+  /// Before `submit_to`, on the parent's thread. The parent is woken once, unless `forget_parent` succeeds.
+  void report_to(fiber& parent, const executor_core& target) noexcept;
+  [[nodiscard]] bool forget_parent() noexcept { return join.unobserve(*this); }
+
+  /// Its payload is the child, as a `fiber*`.
+  static std::size_t return_job(void* payload) noexcept;
+
+ private:
+  void root_ended(root& ended) noexcept final;
+  [[nodiscard]] const fiber* parent_task() const noexcept final { return parent_; }
+
+  fiber* parent_ = nullptr;
+  fiber_origin returns_to_;  ///< The parent's. Without a home, the parent is woken directly.
+};
+
+/// Submits a root as the awaiting task's child, and waits for it. Cancellation is passed on.
+class child_run final : public operation {
+ public:
+  child_run(child_root& child, queue_ticket& ticket, const on_options& options) noexcept
+      : root_{child}, ticket_{ticket}, options_{options} {}
 
   bool start();
   bool withdraw() noexcept override;
   /// Throws `cancelled` if that is how the child ended, and this task asked for it.
   void result();
+  void inspect(wait_inspector& dump) const noexcept override;
 
  private:
+  child_root& root_;
   queue_ticket& ticket_;
   const on_options& options_;
 };
@@ -78,7 +101,7 @@ using held_core = std::unique_ptr<executor_core, drop_core>;
 held_core hold(const executor& where) noexcept;
 
 template <class T>
-task<T> run_root_on(held_core where, root_pointer<T> child, on_options options) {
+task<T> run_root_on(held_core where, root_pointer<T, child_root> child, on_options options) {
   queue_ticket ticket{*where, options.when_full};
   if (ticket.is_needed()) co_await ticket;
   co_await child_run{*child, ticket, options};
@@ -92,9 +115,10 @@ task<T> run_root_on(held_core where, root_pointer<T> child, on_options options) 
 template <class Work>
 task<detail::work_result<Work>> on(const executor& where, Work&& work, const on_options& options = {},
                                    std::source_location site = std::source_location::current()) {
-  return detail::run_root_on(detail::hold(where),
-                             detail::make_root(std::forward<Work>(work), options.name.value_or(site), priority::normal),
-                             options);
+  return detail::run_root_on(
+      detail::hold(where),
+      detail::make_root<detail::child_root>(std::forward<Work>(work), options.name.value_or(site), priority::normal),
+      options);
 }
 
 template <class Work, class Argument, class... More>

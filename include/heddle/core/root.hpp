@@ -68,9 +68,10 @@ class root : public fiber, public list_link, public block_allocated_object {
     }
   }
 
-  /// Starts to take it, and a small result, from the cache of the thread that had it last.
-  void fetch() const noexcept {
-    for (std::size_t at = 0; at <= 128; at += 64) prefetch_to_write(reinterpret_cast<const std::byte*>(this) + at);
+  /// Starts to take a root, and a small result, from the cache of the thread that had it last.
+  static void fetch(const fiber* task) noexcept {
+    const auto* const first = reinterpret_cast<const std::byte*>(static_cast<const root*>(task));
+    for (std::size_t at = 0; at <= 128; at += 64) prefetch_to_write(first + at);
   }
 
   /// For whomever `join_state` names.
@@ -133,17 +134,18 @@ class root : public fiber, public list_link, public block_allocated_object {
   void let_go_of_shared() noexcept;
 };
 
-template <class T>
-class root_giving : public root {
+/// `Root` is `root`, or a class that adds to it.
+template <class T, class Root = root>
+class root_giving : public Root {
  public:
   root_giving() noexcept {
     const auto* const result = static_cast<const outcome_base*>(&result_);
-    result_offset_ = static_cast<std::uint16_t>(reinterpret_cast<std::uintptr_t>(result) -
-                                                reinterpret_cast<std::uintptr_t>(static_cast<root*>(this)));
+    this->result_offset_ = static_cast<std::uint16_t>(reinterpret_cast<std::uintptr_t>(result) -
+                                                      reinterpret_cast<std::uintptr_t>(static_cast<root*>(this)));
   }
 
   T take() {
-    claim_result();
+    this->claim_result();
     return result_.take();
   }
 
@@ -151,15 +153,15 @@ class root_giving : public root {
   outcome<T> result_;
 };
 
-template <class T>
-class root_of_task final : public root_giving<T> {
+template <class T, class Root>
+class root_of_task final : public root_giving<T, Root> {
  public:
   explicit root_of_task(task<T>& work) { this->top = &work.launch(this->result_); }
   void destroy_work() noexcept override { this->top->handle().destroy(); }
 };
 
-template <class Work>
-class root_running final : public root_giving<work_result<Work>> {
+template <class Work, class Root>
+class root_running final : public root_giving<work_result<Work>, Root> {
  public:
   explicit root_running(auto&& work) : work_(std::forward<decltype(work)>(work)) { this->has_callable = true; }
   ~root_running() override {}  // NOLINT(modernize-use-equals-default): the union forbids it.
@@ -221,17 +223,17 @@ struct abandon_root {
   void operator()(root* owned) const noexcept { owned->abandon(); }
 };
 
-template <class T>
-using root_pointer = std::unique_ptr<root_giving<T>, abandon_root>;
+template <class T, class Root = root>
+using root_pointer = std::unique_ptr<root_giving<T, Root>, abandon_root>;
 
-template <class Work>
-[[gnu::always_inline]] inline root_pointer<work_result<Work>> make_root(Work&& work, label name, priority level) {
-  root_pointer<work_result<Work>> made;
+template <class Root = root, class Work>
+[[gnu::always_inline]] inline root_pointer<work_result<Work>, Root> make_root(Work&& work, label name, priority level) {
+  root_pointer<work_result<Work>, Root> made;
   if constexpr (native_awaitable<Work>) {
     auto body = as_task(std::forward<Work>(work));
-    made.reset(new root_of_task<work_result<Work>>{body});
+    made.reset(new root_of_task<work_result<Work>, Root>{body});
   } else {
-    made.reset(new root_running<std::decay_t<Work>>{std::forward<Work>(work)});
+    made.reset(new root_running<std::decay_t<Work>, Root>{std::forward<Work>(work)});
   }
   made->name = name;
   made->level = level;

@@ -17,6 +17,8 @@ class wait_inspector {
   virtual void awaits_arms(const arm_group& group) noexcept = 0;
   /// False if `awaits_task` would be ignored.
   [[nodiscard]] virtual bool wants_tasks() const noexcept = 0;
+  /// The wait is over, and its wake is queued.
+  virtual void has_ended() noexcept = 0;
   /// Only the address is used.
   virtual void awaits_task(const fiber& task) noexcept = 0;
   /// `branch` is the holder's `this_task::branch` if that is known, and `task_id` the `this_task::id` that locked.

@@ -83,7 +83,7 @@ task<T> call_module(std::shared_ptr<module_state> state, task<T> body, call_opti
   admitted_call<T> call{module_state::pass{*state, nullptr}, std::move(body)};
   if (!call.pass) state->throw_gone();
   const on_options terms{.priority = options.priority};
-  const auto child = make_root(std::move(call), options.name.value_or(state->name()), priority::normal);
+  const auto child = make_root<child_root>(std::move(call), options.name.value_or(state->name()), priority::normal);
   co_await child_run{*child, ticket, terms};
   co_return child->take();
 }

@@ -12,7 +12,8 @@ debug -ex heddle-tasks "$program" "$work/core" >"$work/dead"
 
 for listing in "$work/live" "$work/dead"; do
   for expected in \
-    '^5 tasks$' \
+    '^6 tasks$' \
+    '^1 x "answered" on "io", running or ready' \
     '^3 x "request" on "io", waiting for heddle::delay_operation; 0x' \
     '^  [^ ].*fetch_row\(\) at .*debuggee.cpp:10$' \
     '^  [^ ].*serve_request\(\) at .*debuggee.cpp:11$' \

@@ -25,10 +25,17 @@ int main() {
   }
   for (int i = 0; i < 3; ++i) heddle::spawn(io, serve_request(), {.name = "request"});
   heddle::spawn(cpu, fan_out(), {.name = "fan"});
-  for (const char* parked : {R"(3 x "request" on "io", waiting)", "2 x branch, waiting"}) {
+  heddle::event may_answer;
+  heddle::spawn(io, heddle::on(cpu, may_answer.wait()), {.name = "answered"});
+  for (const char* parked : {R"(3 x "request" on "io", waiting)", "2 x branch, waiting", "waiting for an event"}) {
     while (!heddle::dump_tasks().contains(parked)) {
       std::this_thread::sleep_for(std::chrono::milliseconds{1});
     }
   }
-  return heddle::block_on(io, [] { return std::raise(SIGTRAP); }, {.name = "stuck"});
+  const auto get_stuck = [&] {
+    may_answer.set();
+    while (io.stats().handler("answered").waiting == 0) std::this_thread::yield();
+    return std::raise(SIGTRAP);
+  };
+  return heddle::block_on(io, get_stuck, {.name = "stuck"});
 }
