@@ -39,7 +39,7 @@ int open_flags(file_mode mode) noexcept {
 /// The blocking calls behind `file`. Pool threads have SIGPIPE blocked, so writing to a broken pipe only fails.
 class open_file {
  public:
-  open_file(std::string path, file_mode mode, unsigned permissions) : path_{std::move(path)} {
+  open_file(std::string path, file_mode mode, unsigned permissions) : path_{std::move(path)}, mode_{mode} {
     if (path_.contains('\0')) throw io_failure(EINVAL, "open", quoted_input(path_));
     const int flags = open_flags(mode) | O_CLOEXEC | O_NOCTTY;
     descriptor_ =
@@ -63,6 +63,10 @@ class open_file {
   }
 
   void write_at(std::uint64_t offset, const_bytes data) const {
+    if (mode_ == file_mode::append) {  // Linux would ignore the offset.
+      throw io_failure(EINVAL, "write at an offset in",
+                       quoted_input(path_) + " (it is open to append; use read_write)");
+    }
     write(data, [&](std::size_t done) {
       return ::pwrite(number(), data.data() + done, data.size() - done, static_cast<off_t>(offset + done));
     });
@@ -133,6 +137,7 @@ class open_file {
   }
 
   std::string path_;
+  file_mode mode_;
   unique_descriptor descriptor_;
 };
 

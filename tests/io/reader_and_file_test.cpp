@@ -136,6 +136,8 @@ TEST_F(File, ModesKeepOrEmptyIt) {
   run(open(file_mode::write).write_all("one"));
   run(open(file_mode::append).write_all("two"));
   run(open(file_mode::read_write).write_all("O"));
+  EXPECT_THAT([&] { run(open(file_mode::append).write_at(0, "x")); },
+              FailsWith(std::errc::invalid_argument, "open to append"));
   EXPECT_EQ(contents(), "Onetwo");
   open(file_mode::write);
   EXPECT_EQ(contents(), "");

@@ -13,7 +13,7 @@ namespace heddle {
 enum class file_mode : std::uint8_t {
   read,        ///< The file must exist.
   write,       ///< Creates the file or empties it.
-  append,      ///< Creates the file or keeps it; every write goes to its end.
+  append,      ///< Creates the file or keeps it; every write goes to its end, and `write_at` is refused.
   read_write,  ///< Creates the file or keeps it.
   create_new,  ///< For reading and writing; the file must not exist.
 };
