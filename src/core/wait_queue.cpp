@@ -69,6 +69,10 @@ bool waiter::withdraw() noexcept {
   return true;
 }
 
+void waiter::end_prolonged_wait(bool was_cancelled) noexcept {
+  if (std::exchange(is_prolonged_, false) && queued_.log != nullptr) queued_.log->end(queued_.since, was_cancelled);
+}
+
 void waiter::inspect(detail::wait_inspector& dump) const noexcept {
   if (queued_.log != nullptr) dump.named(queued_.log->name());
 }
@@ -84,7 +88,9 @@ std::size_t wait_queue::access::count() const noexcept {
 }
 
 void wait_queue::access::note_arrival(waiter& arriving) noexcept {
-  arriving.queued_ = {&queue_, queue_.log_, queue_.log_ != nullptr ? queue_.log_->begin() : 0};
+  if (!std::exchange(arriving.is_prolonged_, false)) {
+    arriving.queued_ = {&queue_, queue_.log_, queue_.log_ != nullptr ? queue_.log_->begin() : 0};
+  }
   arriving.claimed_.store(false, detail::relaxed);
 }
 
@@ -121,7 +127,7 @@ void wait_queue::access::wake_all() noexcept {
 
 void wait_queue::access::complete_woken() noexcept {
   while (waiter* woken = woken_.pop_front()) {
-    if (woken->queued_.log != nullptr) woken->queued_.log->end(woken->queued_.since, false);
+    if (woken->queued_.log != nullptr && !woken->is_prolonged_) woken->queued_.log->end(woken->queued_.since, false);
     if (woken->thread_ != nullptr) {
       woken->thread_->wake();
     } else {

@@ -51,19 +51,19 @@ bool channel_state::pause_in_stream(channel_side side) noexcept {
   return true;
 }
 
-bool channel_state::send(channel_waiter& self, void* item, bool may_wait) {
+bool channel_state::send(channel_waiter& self, void* item, item_mover move_to, bool may_wait) {
   exclusive waiters{*this};
   self.item = item;
+  self.move_to = move_to;
   self.is_done = false;
   if (is_closed_) return true;
-  const item_type& type = ring_.type();
   if (const channel_waiter* const receiver = wake_next_of(waiters, channel_side::receiving)) {
-    type.move_to(receiver->item, self.item);
+    move_to(receiver->item, item);
     return self.is_done = true;
   }
   if (ring_.size() < capacity_) {
     ring_.reserve(std::max(ring_.size() + 1, std::min(capacity_, fewest_slots)));
-    ring_.push(self.item);
+    ring_.push(item, move_to);
     return self.is_done = true;
   }
   if (may_wait) waiters.enqueue(self);
@@ -73,14 +73,13 @@ bool channel_state::send(channel_waiter& self, void* item, bool may_wait) {
 bool channel_state::receive(channel_waiter& self, void* place, bool may_wait) noexcept {
   exclusive waiters{*this};
   self.item = place;
-  const item_type& type = ring_.type();
   if (ring_.size() != 0) {
     ring_.pop(self.item);
     admit_senders(waiters);
     return self.is_done = true;
   }
   if (const channel_waiter* const sender = wake_next_of(waiters, channel_side::sending)) {
-    type.move_to(self.item, sender->item);
+    sender->move_to(self.item, sender->item);
     return self.is_done = true;
   }
   if (is_closed_) return true;
@@ -92,7 +91,7 @@ void channel_state::admit_senders(exclusive& waiters) noexcept {
   while (ring_.size() < room()) {
     const channel_waiter* const sender = wake_next_of(waiters, channel_side::sending);
     if (sender == nullptr) return;
-    ring_.push(sender->item);
+    ring_.push(sender->item, sender->move_to);
   }
 }
 

@@ -10,8 +10,8 @@ item_ring::~item_ring() {
   ::operator delete(memory_, type_.alignment);
 }
 
-void item_ring::push(void* source) noexcept {
-  type_.move_to(at(pushed(), type_.size), source);
+void item_ring::push(void* source, item_mover move_to) noexcept {
+  move_to(at(pushed(), type_.size), source);
   tail_.position.store(pushed() + 1, relaxed);
 }
 
@@ -29,7 +29,8 @@ void item_ring::reserve(std::size_t count) {
   larger.memory_ = static_cast<std::byte*>(::operator new(larger.slots_ * type_.size, type_.alignment));
   larger.head_.position.store(popped(), relaxed);
   larger.tail_.position.store(popped(), relaxed);
-  for (std::size_t position = popped(); position != pushed(); ++position) larger.push(at(position, type_.size));
+  for (std::size_t position = popped(); position != pushed(); ++position)
+    larger.push(at(position, type_.size), type_.move_to);
   swap(larger);
 }
 
@@ -38,7 +39,8 @@ void item_ring::swap(item_ring& other) noexcept {
     const std::size_t own = (this->*side).position.load(relaxed);
     (this->*side).position.store((other.*side).position.load(relaxed), relaxed);
     (other.*side).position.store(own, relaxed);
-    (this->*side).limit = (other.*side).limit = 0;
+    (this->*side).forget_limit();
+    (other.*side).forget_limit();
   }
   std::swap(slots_, other.slots_);
   std::swap(memory_, other.memory_);

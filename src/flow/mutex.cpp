@@ -26,7 +26,12 @@ class mutex::turn final : public waiter {
   /// In place of `start`, for a roused waiter that has been cancelled.
   void try_last_time() noexcept {
     wait_queue::access waiters{mutex_.waiters_};
-    try_under_lock(waiters);
+    if (!try_under_lock(waiters)) end_prolonged_wait(true);
+  }
+
+  void rouse() noexcept {
+    is_roused = true;
+    prolong_wait();
   }
 
   task_ref task = task_ref::current();
@@ -44,6 +49,7 @@ class mutex::turn final : public waiter {
     if (holds) {
       mutex_.set_word(waiters.has_waiters() ? state::flagged : state::locked);
       mutex_.holder_ = task;
+      end_prolonged_wait(false);
     } else if (!mutex_.roused_ || *mutex_.roused_ > level) {
       mutex_.set_word(state::flagged);
     }
@@ -80,6 +86,7 @@ task<> mutex::take_slowly() {
       if (!mine.holds) throw;
     }
   }
+  holding_branch_.store(this_task::branch(), std::memory_order_relaxed);
 }
 
 /// Worth it only while the holder may be running, and nobody is queued ahead.
@@ -108,7 +115,7 @@ void mutex::unlock_slowly() noexcept {
   if (next != nullptr) {
     census_.remove(next->level);
     next->holds = next->has_tried || highest < next->level || roused_.has_value();
-    next->is_roused = !next->holds;
+    if (!next->holds) next->rouse();
   }
   if (next != nullptr && next->holds) {
     holder_ = next->task;

@@ -1,3 +1,4 @@
+#include <memory>
 #include <mutex>
 #include <vector>
 
@@ -21,6 +22,11 @@ int treat_a_task_as_a_future() { return count().get(); }
 
 // expect: pass it with std::move
 void run_a_task_twice(heddle::loop& io, heddle::task<> once) { heddle::spawn(io, once); }
+
+// expect: a send that fails would lose this value
+void convert_on_sending(const heddle::sender<std::shared_ptr<int>>& tx, std::unique_ptr<int> job) {
+  static_cast<void>(tx.try_send(std::move(job)));
+}
 
 // expect: when_all uses up its tasks
 heddle::task<> copy_tasks_for_all(std::vector<heddle::task<>> tasks) { co_await heddle::when_all(tasks); }

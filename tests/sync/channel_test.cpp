@@ -1,5 +1,6 @@
 #include <deque>
 #include <memory>
+#include <variant>
 
 #include "sync/fixture.hpp"
 
@@ -54,6 +55,71 @@ TEST_F(channels, a_send_that_times_out_or_loses_a_race_keeps_its_value) {
   // NOLINTEND(bugprone-use-after-move)
   EXPECT_TRUE(sent);
   EXPECT_EQ(**received, 7);
+}
+
+TEST_F(channels, a_received_item_is_destroyed_once_however_it_is_taken) {
+  const auto item = std::make_shared<int>();
+  const auto ends = channel<std::shared_ptr<int>>(1);
+  run([&]() -> task<> {
+    auto receiving = ends.rx.recv();
+    EXPECT_FALSE(co_await as_result(with_timeout(1ms, receiving)));
+    EXPECT_EQ(std::get<0>(co_await when_all(receiving, ends.tx.send(item))), item);
+    EXPECT_TRUE(co_await ends.tx.send(item));
+    EXPECT_EQ(co_await receiving, item);
+    EXPECT_EQ(item.use_count(), 1);
+  });
+  EXPECT_EQ(ends.tx.try_send(item), send_status::sent);
+  EXPECT_EQ(ends.rx.try_recv(), item);
+  EXPECT_EQ(item.use_count(), 1);
+}
+
+TEST_F(channels, a_value_that_must_be_converted_is_kept_unless_it_is_sent) {
+  const auto errors_to = channel<std::unique_ptr<std::exception>>(0, watched);
+  auto error = std::make_unique<test_error>("kept");
+  EXPECT_EQ(errors_to.tx.try_send(std::move(error)), send_status::full);
+  // NOLINTBEGIN(bugprone-use-after-move): nothing was sent.
+  EXPECT_THROW(run(with_timeout(1ms, errors_to.tx.send(std::move(error)))), timed_out);
+  auto sending = begin(errors_to.tx.send(std::move(error)));
+  EXPECT_STREQ(run(errors_to.rx.recv()).value()->what(), "kept");
+  EXPECT_TRUE(sending.get());
+
+  const auto either = channel<std::variant<int, std::string>>(0);
+  std::string text(100, 'x');
+  EXPECT_EQ(either.tx.try_send(std::move(text)), send_status::full);
+  EXPECT_EQ(text.size(), 100);
+  // NOLINTEND(bugprone-use-after-move)
+}
+
+TEST_F(channels, a_send_that_is_awaited_twice_does_not_deliver_what_it_moved_from) {
+  const auto ends = channel<std::string>(2);
+  const broadcast<std::string> news{2};
+  const auto send_twice = [this](auto sending) {
+    EXPECT_TRUE(run(sending));
+    EXPECT_THAT([&] { run(sending); }, throws_with<std::logic_error>("already sent"));
+  };
+  send_twice(ends.tx.send("once"));
+  send_twice(news.send("once"));
+  EXPECT_EQ(ends.rx.size(), 1);
+}
+
+TEST(channel_items, one_whose_copy_throws_ends_a_batch_and_is_reported) {
+  struct brittle {
+    explicit brittle(const std::atomic<bool>* breaks) : breaks{breaks} {}
+    brittle(const brittle& other) : breaks{other.breaks} {
+      if (breaks != nullptr && *breaks) throw test_error{};
+    }
+    const std::atomic<bool>* breaks;
+  };
+  const error_log errors;
+  std::atomic<bool> breaks = false;
+  const auto ends = channel<brittle>(3);
+  for (const brittle& item : {brittle{nullptr}, brittle{&breaks}, brittle{nullptr}}) {
+    EXPECT_EQ(ends.tx.try_send(item), send_status::sent);
+  }
+  breaks = true;
+  EXPECT_EQ(block_on(loop{"io"}, ends.rx.recv_batch(3)).size(), 1);
+  EXPECT_THAT(errors.entries(), ElementsAre(::testing::EndsWith("test error")));
+  EXPECT_EQ(ends.rx.size(), 1);
 }
 
 TEST_F(channels, a_send_owns_what_it_copies_or_converts) {

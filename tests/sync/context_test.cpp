@@ -132,5 +132,16 @@ TEST_F(task_locals, each_task_has_an_id_of_its_own_which_its_arms_share) {
   EXPECT_EQ(*ids.begin(), 0);
 }
 
+TEST_F(task_locals, a_task_ref_is_current_in_its_task_and_its_arms_alone) {
+  const task_ref ended = run([this]() -> task<task_ref> {
+    const task_ref self = task_ref::current();
+    const auto is_current = [&] { return self.is_current(); };
+    EXPECT_EQ(co_await when_all(is_current, spawn(io, is_current)), std::tuple(true, false));
+    EXPECT_TRUE(is_current());
+    co_return self;
+  });
+  EXPECT_FALSE(ended.is_current());
+}
+
 }  // namespace
 }  // namespace heddle::testing

@@ -190,6 +190,24 @@ TEST_F(locks, upgrading_a_shared_lock_is_diagnosed) {
   EXPECT_TRUE(lock.try_lock());
 }
 
+TEST_F(locks, a_waiter_that_is_overtaken_has_one_wait_in_the_statistics) {
+  mutex lock{"test.overtaken"};
+  const wait_stats before = waits_on("test.overtaken");
+  mutex::guard held = lock.try_lock();
+  auto waiter = spawn(io, lock.lock());
+  quiesce(io);
+  blocker kept_from_trying{io};
+  held.unlock();
+  held = lock.try_lock();
+  kept_from_trying.release();
+  quiesce(io);
+  EXPECT_EQ(waits_on("test.overtaken").waiting, 1);
+  held.unlock();
+  EXPECT_TRUE(waiter.get());
+  EXPECT_EQ(waits_on("test.overtaken").count, before.count + 1);
+  EXPECT_EQ(waits_on("test.overtaken").waiting, 0);
+}
+
 TEST_F(locks, a_large_request_is_not_overtaken_unless_it_is_cancelled) {
   semaphore stock{4, watched};
   auto some = stock.try_acquire(3);

@@ -154,6 +154,23 @@ struct operation_awaiter : operation_attempt<Operation> {
 template <class Awaited>
 concept is_operation = std::derived_from<Awaited, operation>;
 
+/// An awaitable that usually ends at once, and only otherwise makes an `operation_type` from itself.
+template <class Awaited>
+concept defers_operation = !is_operation<Awaited> && is_operation<typename Awaited::operation_type>;
+
+/// Whether awaiting it waits for one operation at most.
+template <class Awaited>
+concept waits_once = is_operation<Awaited> || defers_operation<Awaited>;
+
+template <waits_once Awaited>
+decltype(auto) operation_of(Awaited& awaited) noexcept {
+  if constexpr (is_operation<Awaited>) {
+    return awaited;
+  } else {
+    return typename Awaited::operation_type{awaited};
+  }
+}
+
 template <is_operation Operation>
 struct awaiter_for<Operation> {
   static auto get(Operation& awaited) noexcept { return operation_awaiter<Operation>{awaited}; }

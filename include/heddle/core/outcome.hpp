@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <exception>
+#include <memory>
 #include <new>
 #include <type_traits>
 #include <utility>
@@ -12,6 +13,13 @@
 namespace heddle::detail {
 
 struct promise_base;
+
+struct destroy_in_place {
+  void operator()(auto* object) const noexcept { std::destroy_at(object); }
+};
+/// Owns an object, but not its memory.
+template <class T>
+using destroying_pointer = std::unique_ptr<T, destroy_in_place>;
 
 enum class ending : std::uint8_t { none, value, error, cancelled };
 

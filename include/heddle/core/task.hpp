@@ -183,9 +183,10 @@ class [[nodiscard("a task does nothing until it is awaited or spawned")]] task {
 
 template <class Held>
 task<detail::await_result<Held&>> detail::task_awaiting(Held awaited) {
-  if constexpr (is_operation<std::remove_reference_t<Held>>) {
-    if (!co_await operation_attempt{awaited}) co_await end_like{};
-    co_return awaited.result();
+  if constexpr (waits_once<std::remove_reference_t<Held>>) {
+    auto&& only = operation_of(awaited);
+    if (!co_await operation_attempt{only}) co_await end_like{};
+    co_return only.result();
   } else {
     co_return co_await awaited;
   }

@@ -9,52 +9,49 @@ namespace detail {
 /// Whether the running task may go straight on with an operation that ends at once.
 [[gnu::always_inline]] inline bool may_hurry() noexcept {
   runner& here = *this_runner;
-  return here.spend() && !here.current->is_cancelled();
+  return here.spend() && usually(!here.current->is_cancelled());
 }
 
-/// For an operation with a `bool try_now()`: when that succeeds, the operation is never bound to the task.
-template <class Operation>
-struct quick_awaiter_for {
-  class awaiter : pinned {
-   public:
-    explicit awaiter(Operation& awaited) noexcept : awaited_{awaited} {}
-    ~awaiter() {}  // NOLINT(modernize-use-equals-default): the union forbids it.
+/// Awaits what `defers_operation`. `Awaited` has a `bool try_in_hurry()`, which first asks `may_hurry`, and a
+/// `result(bool is_done)`; its operation has an `is_done`.
+template <class Awaited>
+class quick_awaiter : pinned {
+  using operation_type = typename Awaited::operation_type;
 
-    [[gnu::always_inline]] bool await_ready() noexcept {
-      if (may_hurry() && awaited_.try_now()) [[likely]] {
-        return was_quick_ = true;
-      }
-      return start();
-    }
-    template <class Promise>
-    void await_suspend(std::coroutine_handle<Promise> frame) noexcept {
-      slow_.await_suspend(frame);
-    }
-    [[gnu::always_inline]] decltype(auto) await_resume() {
-      if (!was_quick_) [[unlikely]] {
-        finish();
-      }
-      return awaited_.result();
-    }
+ public:
+  explicit quick_awaiter(Awaited& awaited) noexcept : awaited_{awaited} {}
+  ~quick_awaiter() {}  // NOLINT(modernize-use-equals-default): the union forbids it.
 
-   private:
-    [[gnu::noinline]] bool start() noexcept {
-      was_quick_ = false;
-      return (::new (&slow_) operation_attempt<Operation>{awaited_})->await_ready();
-    }
-    void finish() {
-      if (!operation_attempt<Operation>{std::move(slow_)}.await_resume()) throw_cancelled();
-    }
+  [[gnu::always_inline]] bool await_ready() noexcept {
+    if (usually(awaited_.try_in_hurry())) return was_quick_ = true;
+    return start();
+  }
+  template <class Promise>
+  void await_suspend(std::coroutine_handle<Promise> frame) noexcept {
+    slow_.attempt.await_suspend(frame);
+  }
+  [[gnu::always_inline]] decltype(auto) await_resume() { return awaited_.result(usually(was_quick_) || finish()); }
 
-    Operation& awaited_;
-    bool was_quick_;
-    union {
-      operation_attempt<Operation> slow_;  // Made by `start`, and left with nothing to destroy by `finish`.
-    };
+ private:
+  struct long_way {
+    operation_type made;
+    operation_attempt<operation_type> attempt{made};
   };
 
-  static awaiter get(Operation& awaited) noexcept { return awaiter{awaited}; }
-  static awaiter get(Operation&& awaited) noexcept { return awaiter{awaited}; }
+  [[gnu::noinline]] bool start() noexcept {
+    was_quick_ = false;
+    return (::new (&slow_) long_way{operation_type{awaited_}})->attempt.await_ready();
+  }
+  bool finish() {
+    if (!operation_attempt<operation_type>{std::move(slow_.attempt)}.await_resume()) throw_cancelled();
+    return slow_.made.is_done;
+  }
+
+  Awaited& awaited_;
+  bool was_quick_;
+  union {
+    long_way slow_;  // Made by `start`, and left with nothing to destroy by `finish`.
+  };
 };
 
 }  // namespace detail
@@ -76,26 +73,23 @@ class try_first {
     ~attempt() {}  // NOLINT(modernize-use-equals-default): the union forbids it.
 
     [[gnu::always_inline]] bool call(detail::promise_base& caller) {
-      if (detail::may_hurry() && awaited_.try_now()) [[likely]] {
-        return true;
-      }
+      Derived& awaited = awaited_;  // Before any atomic operation, after which it would be loaded again.
+      if (detail::may_hurry() && detail::usually(awaited.try_now())) return was_quick_ = true;
       return wait(caller);
     }
     [[gnu::always_inline]] decltype(auto) await_resume() {
-      if (has_waited_) [[unlikely]] {
-        waited_.take();
-      }
+      if (!detail::usually(was_quick_)) waited_.take();
       return awaited_.result();
     }
 
    private:
     [[gnu::noinline]] bool wait(detail::promise_base& caller) {
-      has_waited_ = true;
+      was_quick_ = false;
       return awaited_.wait().run_into(*::new (&waited_) detail::outcome<void>).call(caller);
     }
 
     Derived& awaited_;
-    bool has_waited_ = false;
+    bool was_quick_;
     union {
       detail::outcome<void> waited_;  // Made by `wait`, and left with nothing to destroy by `take`.
     };

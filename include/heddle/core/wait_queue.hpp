@@ -131,6 +131,11 @@ class waiter : public operation, public detail::list_link {
   /// Called under the lock once cancellation has taken this out of the queue, in case others can now go on.
   virtual void withdrawn(wait_queue::access& /*waiters*/) noexcept {}
 
+  /// For a waiter that is being woken only to try again: in the statistics its wait goes on, into the next if it is
+  /// queued again, and otherwise until `end_prolonged_wait`. Both are called under the lock.
+  void prolong_wait() noexcept { is_prolonged_ = true; }
+  void end_prolonged_wait(bool was_cancelled) noexcept;
+
  private:
   friend class wait_queue;
   friend class detail::blocked_waiter;
@@ -145,6 +150,7 @@ class waiter : public operation, public detail::list_link {
   detail::blocked_waiter* thread_ = nullptr;  ///< Null if it is a task that waits.
   detail::atomic<bool> claimed_{false};
   bool is_orphaned_ = false;
+  bool is_prolonged_ = false;
 };
 
 /// What may end a plain thread's wait early. The operation then did not happen.
@@ -163,6 +169,11 @@ template <std::derived_from<waiter> Waiter>
 decltype(auto) block_on_waiter(Waiter awaited, const block_options& options = {}) {
   detail::block_thread(awaited, [](waiter& self) { return static_cast<Waiter&>(self).start(); }, options);
   return awaited.result();
+}
+
+template <detail::defers_operation Awaited>
+auto block_on_waiter(Awaited awaited, const block_options& options = {}) {
+  return block_on_waiter(detail::operation_of(awaited), options);
 }
 
 }  // namespace heddle

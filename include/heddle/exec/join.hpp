@@ -58,10 +58,7 @@ class offered_function : public offered_call {
 
  private:
   using stored = outcome<join_result<Fn>>;
-  struct destroy {
-    void operator()(stored* ended) const noexcept { std::destroy_at(ended); }
-  };
-  using ended_outcome = std::unique_ptr<stored, destroy>;
+  using ended_outcome = destroying_pointer<stored>;
 
   static void run_stolen(offered_call& call) noexcept {
     auto& self = static_cast<offered_function&>(call);

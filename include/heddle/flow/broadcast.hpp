@@ -33,10 +33,13 @@ class broadcast : detail::pinned {
     send_operation(detail::broadcast_state& state, Value&& value) : state_{state}, value_{std::forward<Value>(value)} {}
 
     bool start(bool may_wait = true) {
+      value_.require_unspent();
       envelope_ = std::make_shared<std::optional<detail::parcel<T>>>();
       return state_.send(*this, may_wait);
     }
-    [[nodiscard("false means that the broadcast is closed")]] bool result() const noexcept { return is_done; }
+    [[nodiscard("false means that the broadcast is closed")]] bool result() noexcept {
+      return value_.note_outcome(is_done);
+    }
 
    private:
     detail::shared_message seal() noexcept override {

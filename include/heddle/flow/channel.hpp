@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include <heddle/core/failure.hpp>
 #include <heddle/core/optional_from.hpp>
 #include <heddle/core/sleep.hpp>
 #include <heddle/core/try_first.hpp>
@@ -16,15 +17,67 @@
 namespace heddle {
 namespace detail {
 
-template <class T, class Value>
-class [[nodiscard("nothing is sent until this is awaited")]] send_operation final : public channel_waiter {
+/// The long way of a send or a receive.
+template <class Transfer>
+class channel_wait : public channel_waiter {
  public:
-  send_operation(channel_state& channel, Value&& value)
-      : channel_waiter{channel_side::sending}, channel_{channel}, value_{std::forward<Value>(value)} {}
+  explicit channel_wait(Transfer& transfer) noexcept : channel_waiter{Transfer::side}, transfer_{transfer} {}
 
-  [[gnu::always_inline]] bool try_now() noexcept { return is_done = channel_.send_quickly(value_.get()); }
-  [[gnu::always_inline]] bool start(bool may_wait = true) { return try_now() || start_slowly(may_wait); }
-  [[nodiscard("false means that the channel is closed")]] bool result() const noexcept { return is_done; }
+  bool start(bool may_wait = true) noexcept(Transfer::side == channel_side::receiving) {
+    channel_state& channel = transfer_.channel;
+    do {
+      is_done = transfer_.try_now(channel);
+    } while (!is_done && may_wait && channel.pause_in_stream(side));
+    return is_done || transfer_.try_slowly(*this, may_wait);
+  }
+  auto result() { return transfer_.result(is_done); }
+
+ private:
+  Transfer& transfer_;
+};
+
+/// What a send and a receive share. Each has an `operation_type` of its own, by which dumps tell them apart.
+template <class Derived>
+class channel_transfer {
+ public:
+  using heddle_awaitable = void;
+
+  auto awaiter() noexcept { return quick_awaiter<Derived>{static_cast<Derived&>(*this)}; }
+
+  [[gnu::always_inline]] bool try_in_hurry() noexcept {
+    channel_state& known = channel;  // Before any atomic operation, after which it would be loaded again.
+    return may_hurry() && static_cast<Derived&>(*this).try_now(known);
+  }
+
+  channel_state& channel;
+
+ private:
+  friend Derived;
+  explicit channel_transfer(channel_state& through) noexcept : channel{through} {}
+};
+
+template <class T, class Value>
+class [[nodiscard("nothing is sent until this is awaited")]] send_operation final
+    : public channel_transfer<send_operation<T, Value>> {
+ public:
+  static constexpr channel_side side = channel_side::sending;
+  struct operation_type final : channel_wait<send_operation> {
+    using channel_wait<send_operation>::channel_wait;
+  };
+
+  send_operation(channel_state& through, Value&& value)
+      : channel_transfer<send_operation>{through}, value_{std::forward<Value>(value)} {}
+
+  [[gnu::always_inline]] bool try_now(channel_state& through) noexcept {
+    return !value_.is_spent() && through.send_quickly<parcel<T>>(value_.get());
+  }
+  bool try_slowly(channel_waiter& self, bool may_wait) {
+    value_.require_unspent();
+    return this->channel.send(self, std::addressof(value_.get()), &outgoing<T, Value>::move_to, may_wait);
+  }
+  [[nodiscard("false means that the channel is closed")]] bool result(bool is_done) noexcept {
+    return value_.note_outcome(is_done);
+  }
 
   template <class Never = void>
   explicit operator bool() const {
@@ -33,37 +86,32 @@ class [[nodiscard("nothing is sent until this is awaited")]] send_operation fina
   }
 
  private:
-  bool start_slowly(bool may_wait) {
-    while (may_wait && channel_.pause_in_stream(side)) {
-      if (try_now()) return true;
-    }
-    return channel_.send(*this, std::addressof(value_.get()), may_wait);
-  }
-
-  channel_state& channel_;
   outgoing<T, Value> value_;
 };
 
+/// It holds an item only from when one is received until `result`.
 template <class T>
-class [[nodiscard("nothing is received until this is awaited")]] receive_operation final : public channel_waiter {
+class [[nodiscard("nothing is received until this is awaited")]] receive_operation final
+    : public channel_transfer<receive_operation<T>> {
  public:
-  explicit receive_operation(channel_state& channel) noexcept
-      : channel_waiter{channel_side::receiving}, channel_{channel} {}
-  receive_operation(const receive_operation& unstarted) noexcept : receive_operation{unstarted.channel_} {}
-  ~receive_operation() { clear(); }
+  static constexpr channel_side side = channel_side::receiving;
+  struct operation_type final : channel_wait<receive_operation> {
+    using channel_wait<receive_operation>::channel_wait;
+  };
 
-  [[gnu::always_inline]] bool try_now() noexcept {
-    clear();
-    return is_done = channel_.receive_quickly(std::addressof(received_));
-  }
-  bool start(bool may_wait = true) noexcept {
-    do {
-      if (try_now()) return true;
-    } while (may_wait && channel_.pause_in_stream(side));
-    return channel_.receive(*this, std::addressof(received_), may_wait);
+  explicit receive_operation(channel_state& through) noexcept : channel_transfer<receive_operation>{through} {}
+  receive_operation(const receive_operation& unstarted) noexcept : receive_operation{unstarted.channel} {}
+  ~receive_operation() {}  // NOLINT(modernize-use-equals-default): the union forbids it.
+
+  [[gnu::always_inline]] bool try_now(channel_state& through) noexcept { return through.receive_quickly(place()); }
+  bool try_slowly(channel_waiter& self, bool may_wait) noexcept {
+    return this->channel.receive(self, place(), may_wait);
   }
 
-  std::optional<T> result() { return optional_from<T>(is_done ? std::addressof(unwrap<T>(received_)) : nullptr); }
+  [[gnu::always_inline]] std::optional<T> result(bool is_done) {
+    const destroying_pointer<parcel<T>> moved_from{is_done ? place() : nullptr};
+    return optional_from<T>(is_done ? std::addressof(unwrap<T>(received_)) : nullptr);
+  }
 
   template <class Never = void>
   explicit operator bool() const {
@@ -72,22 +120,12 @@ class [[nodiscard("nothing is received until this is awaited")]] receive_operati
   }
 
  private:
-  void clear() noexcept {
-    if constexpr (!std::is_trivially_destructible_v<parcel<T>>) {
-      if (std::exchange(is_done, false)) std::destroy_at(std::addressof(received_));
-    }
-  }
+  parcel<T>* place() noexcept { return std::addressof(received_); }
 
-  channel_state& channel_;
   union {
     parcel<T> received_;
   };
 };
-
-template <class T, class Value>
-struct awaiter_for<send_operation<T, Value>> : quick_awaiter_for<send_operation<T, Value>> {};
-template <class T>
-struct awaiter_for<receive_operation<T>> : quick_awaiter_for<receive_operation<T>> {};
 
 void require_batch_size(std::size_t limit);
 
@@ -100,8 +138,8 @@ class sender : public detail::channel_end {
   sender() noexcept : sender{nullptr} {}
   explicit sender(detail::channel_state* counted) noexcept : channel_end{counted, detail::channel_side::sending} {}
 
-  /// Waits for room, in order of arrival, and gives true; or false if the channel is closed. An rvalue `T` is moved
-  /// from only if it is sent, and so must live until the send has ended. A cancelled send has sent nothing.
+  /// Waits for room, in order of arrival, and gives true; or false if the channel is closed. An rvalue is moved from
+  /// only if it is sent, and so must live until the send has ended. A cancelled send has sent nothing.
   template <std::convertible_to<T> Value = T>
   detail::send_operation<T, Value> send(Value&& value) const {
     return {state(), std::forward<Value>(value)};
@@ -110,7 +148,8 @@ class sender : public detail::channel_end {
   /// Like `send`, but never waits.
   template <std::convertible_to<T> Value = T>
   [[nodiscard("the value may not have been sent")]] send_status try_send(Value&& value) const {
-    return detail::send_at_once(send(std::forward<Value>(value)));
+    auto transfer = send(std::forward<Value>(value));
+    return transfer.try_now(transfer.channel) ? send_status::sent : detail::send_at_once(operation_of(transfer));
   }
 
   /// Moves from as many items of the range as can be sent cheaply at once, maybe none. Returns the first that was not.
@@ -144,7 +183,8 @@ class receiver : public detail::channel_end {
 
   /// Like `recv`, but gives nothing instead of waiting.
   [[nodiscard]] std::optional<T> try_recv() const {
-    auto attempt = recv();
+    auto transfer = recv();
+    auto attempt = operation_of(transfer);
     attempt.start(false);
     return attempt.result();
   }
@@ -207,8 +247,10 @@ class receiver : public detail::channel_end {
       }
     } catch (const cancelled&) {
       if (batch.empty()) throw;
-    } catch (const std::bad_alloc&) {
+    } catch (...) {
       if (batch.empty()) throw;
+      // Otherwise memory ran out before an item was taken.
+      if constexpr (!std::is_same_v<detail::parcel<T>, T>) report_error(std::current_exception());
     }
     co_return batch;
   }

@@ -23,6 +23,7 @@ class channel_waiter : public waiter {
   channel_side side;
   bool is_done = false;  ///< The item has changed hands.
   void* item;            ///< What to move from, or where to construct. Set on arrival.
+  item_mover move_to;    ///< A sender's, since what it moves from may be of another type. Set on arrival.
 
  protected:
   channel_waiter(const channel_waiter& unstarted) noexcept : waiter{unstarted}, side{unstarted.side} {}
@@ -44,7 +45,7 @@ class channel_state : pinned {
 
   /// The usual case, in which nobody waits. False, with nothing changed, in any other.
   template <class Item>
-  [[gnu::always_inline]] bool send_quickly(Item& item) noexcept {
+  [[gnu::always_inline]] bool send_quickly(auto& item) noexcept {
     const biased_lock::brief held{send_lock_, biased_lock::contention::take_turns};
     return ring_.try_push<Item>(item);
   }
@@ -61,7 +62,7 @@ class channel_state : pinned {
   bool pause_in_stream(channel_side side) noexcept;
 
   /// True if it has ended. With `may_wait` it is otherwise queued.
-  bool send(channel_waiter& self, void* item, bool may_wait);
+  bool send(channel_waiter& self, void* item, item_mover move_to, bool may_wait);
   bool receive(channel_waiter& self, void* place, bool may_wait) noexcept;
 
   /// Moves items from `next` on into the ring, while they fit and nobody waits. Returns where it stopped.

@@ -9,6 +9,8 @@
 
 namespace heddle::detail {
 
+using item_mover = void (*)(void* place, void* source) noexcept;
+
 /// All that a channel knows of its items' type.
 struct item_type {
   template <class Item>
@@ -22,7 +24,7 @@ struct item_type {
 
   std::size_t size;
   std::align_val_t alignment;
-  void (*move_to)(void* place, void* source) noexcept;
+  item_mover move_to;
   void (*destroy)(void* item) noexcept;
 };
 
@@ -39,11 +41,11 @@ class item_ring : pinned {
   template <class Item>
   [[gnu::always_inline]] bool try_push(auto&& item) noexcept {
     const std::size_t position = tail_.position.load(relaxed);
-    if (position >= tail_.limit) [[unlikely]] {
-      tail_.limit = head_.position.load(acquire) + allowed_;
+    if (!usually(position < tail_.checkpoint)) {
+      if (position >= tail_.limit) tail_.limit = head_.position.load(acquire) + allowed_;
       if (position >= tail_.limit) return false;
+      if (tail_.plan_checkpoint<Item>(position)) prefetch_to_write(at(position + lookahead, sizeof(Item)));
     }
-    if (position + lookahead < tail_.limit) prefetch_to_write(at(position + lookahead, sizeof(Item)));
     ::new (at(position, sizeof(Item)))
         Item(std::move(item));  // NOLINT(bugprone-move-forwarding-reference): it may be a proxy.
     tail_.position.store(position + 1, release);
@@ -54,11 +56,11 @@ class item_ring : pinned {
   template <class Item>
   [[gnu::always_inline]] bool try_pop(auto&& take) noexcept {
     const std::size_t position = head_.position.load(relaxed);
-    if (position >= head_.limit) [[unlikely]] {
-      head_.limit = tail_.position.load(acquire);
+    if (!usually(position < head_.checkpoint)) {
+      if (position >= head_.limit) head_.limit = tail_.position.load(acquire);
       if (position >= head_.limit) return false;
+      if (head_.plan_checkpoint<Item>(position)) __builtin_prefetch(at(position + lookahead, sizeof(Item)));
     }
-    if (position + lookahead < head_.limit) __builtin_prefetch(at(position + lookahead, sizeof(Item)));
     auto* const first = static_cast<Item*>(at(position, sizeof(Item)));
     take(*first);
     first->~Item();
@@ -77,10 +79,10 @@ class item_ring : pinned {
   /// At most `slots`.
   void allow(std::size_t items) noexcept {
     allowed_ = items;
-    tail_.limit = 0;
+    tail_.forget_limit();
   }
   /// There is a free slot.
-  void push(void* source) noexcept;
+  void push(void* source, item_mover move_to) noexcept;
   /// There is an item.
   void pop(void* place) noexcept;
 
@@ -94,8 +96,18 @@ class item_ring : pinned {
   static constexpr std::size_t lookahead = 64;
 
   struct alignas(64) end {
+    /// True if there is a slot to fetch.
+    template <class Item>
+    [[gnu::always_inline]] bool plan_checkpoint(std::size_t from) noexcept {
+      const std::size_t next_line = from + ((64 + sizeof(Item) - 1) / sizeof(Item));
+      checkpoint = next_line < limit ? next_line : limit;
+      return from + lookahead < limit;
+    }
+    void forget_limit() noexcept { limit = checkpoint = 0; }
+
     atomic<std::size_t> position{0};
     std::size_t limit = 0;
+    std::size_t checkpoint = 0;  ///< A cache line on, or at `limit`.
   };
 
   void* at(std::size_t position, std::size_t item_size) noexcept {

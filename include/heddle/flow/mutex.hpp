@@ -54,7 +54,7 @@ class mutex : detail::pinned {
 
     [[gnu::always_inline]] bool try_now() noexcept { return mutex_.try_take(detail::this_runner->current); }
     task<> wait() { return mutex_.take_slowly(); }
-    guard result() noexcept { return mutex_.guard_for(detail::this_runner->current); }
+    guard result() noexcept { return guard{mutex_}; }
 
    private:
     mutex& mutex_;
@@ -69,10 +69,7 @@ class mutex : detail::pinned {
   lock_operation lock() noexcept { return lock_operation{*this}; }
 
   /// An empty guard if the mutex is held. Any thread.
-  guard try_lock() noexcept {
-    const detail::fiber* const taker = detail::acting_fiber();
-    return try_take(taker) ? guard_for(taker) : guard{};
-  }
+  guard try_lock() noexcept { return try_take() ? guard{*this} : guard{}; }
 
   /// The `this_task::id` of the task that locked it; zero if it is free or a plain thread did. Any thread.
   [[nodiscard]] std::uint64_t holder() noexcept;
@@ -103,18 +100,10 @@ class mutex : detail::pinned {
 
   [[gnu::always_inline]] bool try_take(const detail::fiber* taker = detail::acting_fiber()) noexcept {
     const auto take = [this]() __attribute__((always_inline)) { return replace(state::free, state::locked); };
-    if (word() != state::free || !waiters_.try_locked(take)) [[unlikely]] {
-      return false;
-    }
-    if (taker == nullptr || !holder_.is_task_of(*taker)) [[unlikely]] {
-      note_new_holder();
-    }
-    return true;
-  }
-
-  guard guard_for(const detail::fiber* taker) noexcept {
+    if (!detail::usually(word() == state::free) || !detail::usually(waiters_.try_locked(take))) return false;
+    if (!detail::usually(taker != nullptr) || !detail::usually(holder_.is_task_of(*taker))) note_new_holder();
     holding_branch_.store(taker, std::memory_order_relaxed);
-    return guard{*this};
+    return true;
   }
 
   [[gnu::always_inline]] void release() noexcept {

@@ -150,7 +150,7 @@ class [[nodiscard("the operation does not start until this is awaited")]] timed_
 
 template <class Limit, class Work>
 auto with_limit(Limit limit, Work&& work) {
-  if constexpr (is_operation<std::remove_reference_t<Work>>) {
+  if constexpr (waits_once<std::remove_reference_t<Work>>) {
     return timed_operation<Work, Limit>{limit, std::forward<Work>(work)};
   } else {
     return time_limited<work_result<Work>, Limit>{limit, as_task(std::forward<Work>(work))};
