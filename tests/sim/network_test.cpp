@@ -92,6 +92,28 @@ TEST(sim_tcp, has_addresses_as_the_kernel_does) {
   });
 }
 
+TEST(sim_tcp, a_server_does_not_linger_for_a_peer_that_vanished_with_all_its_replies) {
+  sim::explore(10, [] {
+    event is_cut_off;
+    const auto reply = [&](tcp_stream stream) -> task<> {
+      co_await stream.write_all("x");
+      co_await is_cut_off.wait();
+    };
+    loop_pool shards{"net", 1};
+    block_on(loop{"client"}, [&]() -> task<> {
+      spawn(executor::current(), serve(shards, tcp_listener::bind("10.0.0.1:80"), reply));
+      tcp_stream client = co_await tcp_stream::connect("10.0.0.1:80");
+      std::string buffer(8, '\0');
+      EXPECT_EQ(co_await client.read_some(buffer), 1);
+      const sim::partition cut{"10.0.0.1:80"};
+      is_cut_off.set();
+      co_await sleep_for(1s);
+      EXPECT_GT(shards[0].stats().handler("serve.linger").count, 0);
+      EXPECT_EQ(shards[0].stats().tasks_live, 0);
+    });
+  });
+}
+
 TEST(sim_tcp, loses_no_byte_to_timeouts) {
   explore_task(30, []() -> task<> {
     link ends = co_await link_to();
