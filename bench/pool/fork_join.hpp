@@ -115,30 +115,29 @@ double queens_row(effort amount, std::size_t threads) {
   });
 }
 
-/// Multiplies a lower triangular matrix by a full one, so that each row costs more than the one before.
+/// A lower triangular matrix times a full one, so that each row costs more than the one before. It is compiled once, so
+/// that every side runs the same instructions at the same addresses.
+class triangular_product {
+ public:
+  explicit triangular_product(std::size_t size);
+  void compute_row(std::size_t row);
+  void check() const;
+
+ private:
+  std::size_t size_;
+  std::vector<float> left_;
+  std::vector<float> right_;
+  std::vector<float> product_;
+};
+
 template <class Forker>
 double matmul_row(effort amount, std::size_t threads) {
   const auto size = static_cast<std::size_t>(1536 * std::cbrt(amount.scale));
-  std::vector<float> left(size * size, 1);
-  std::vector<float> right(size * size);
-  std::vector<float> product(size * size);
-  for (std::size_t i = 0; i < right.size(); ++i) right[i] = static_cast<float>(i % size % 7);
-
-  const auto multiply_row = [&](std::size_t row) {
-    float* const out = &product[row * size];
-    std::fill_n(out, size, 0.0F);
-    for (std::size_t k = 0; k <= row; ++k) {
-      const float factor = left[(row * size) + k];
-      const float* const in = &right[k * size];
-      for (std::size_t column = 0; column < size; ++column) out[column] += factor * in[column];
-    }
-  };
+  triangular_product product{size};
+  const auto compute_row = [&](std::size_t row) { product.compute_row(row); };
   Forker pool{threads};
-  const double cost = warm_nanoseconds_each(size, [&] { pool.run([&] { Forker::each(size, multiply_row); }); });
-  for (std::size_t i = 0; i < product.size(); ++i) {
-    const std::size_t terms = (i / size) + 1;
-    expect(product[i] == right[i] * static_cast<float>(terms), "the product is right");
-  }
+  const double cost = warm_nanoseconds_each(size, [&] { pool.run([&] { Forker::each(size, compute_row); }); });
+  product.check();
   return cost;
 }
 
