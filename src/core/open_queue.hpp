@@ -39,7 +39,9 @@ class open_queue : pinned {
   }
 
   /// For a writer whose takers are other threads: its next atomic operation would wait for a slot that they read last.
-  void fetch_coming_slot() noexcept { prefetch_to_write(&slots_[(pushed_.load(relaxed) + (256 / sizeof(Item))) & mask_]); }
+  void fetch_coming_slot() noexcept {
+    prefetch_to_write(&slots_[(pushed_.load(relaxed) + (256 / sizeof(Item))) & mask_]);
+  }
 
   [[nodiscard]] bool is_favoured(const lock_user* self = this_lock_user) const noexcept {
     return lock_.is_favourite(self);

@@ -12,8 +12,8 @@ namespace heddle::detail {
 /// Counts and times what one thread runs. That thread alone calls it, except for the members marked "any thread".
 ///
 /// 1. Every run is counted. Every run is timed too, unless the ticker is ticking and the label's runs have been short.
-/// 2. Then a timed run stands for the untimed ones of its label that follow it: some 16 µs' worth,
-///    counting the time between runs, which must not add up to a gap.
+/// 2. Then a timed run stands for the untimed ones of its label that follow it, some 16 µs' worth. That counts the time
+///    between runs, which must not add up to a gap.
 /// 3. An untimed run that outlasts a tick is timed after all, from the last reading of the clock.
 /// 4. A slow run, or more time between two readings than the samples explain, suspends the sampling of the labels
 ///    involved, for long enough to see whether it recurs.

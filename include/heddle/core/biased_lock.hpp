@@ -60,7 +60,7 @@ class biased_lock : pinned {
     }
     [[gnu::always_inline]] ~brief() {
       if (is_favoured_) [[likely]] {
-        if (self_ == nullptr) __builtin_unreachable();
+        if (self_ == nullptr) __builtin_unreachable();  // Null is never the favourite.
         self_->inside.store(nullptr, release);
       } else {
         lock_.unlock();

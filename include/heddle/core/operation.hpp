@@ -154,9 +154,9 @@ struct operation_awaiter : operation_attempt<Operation> {
 template <class Awaited>
 concept is_operation = std::derived_from<Awaited, operation>;
 
-/// An awaitable that usually ends at once, and only otherwise makes an `operation_type` from itself.
+/// An awaitable that usually ends at once, and only otherwise makes a `deferred_operation` from itself.
 template <class Awaited>
-concept defers_operation = !is_operation<Awaited> && is_operation<typename Awaited::operation_type>;
+concept defers_operation = !is_operation<Awaited> && is_operation<typename Awaited::deferred_operation>;
 
 /// Whether awaiting it waits for one operation at most.
 template <class Awaited>
@@ -167,7 +167,7 @@ decltype(auto) operation_of(Awaited& awaited) noexcept {
   if constexpr (is_operation<Awaited>) {
     return awaited;
   } else {
-    return typename Awaited::operation_type{awaited};
+    return typename Awaited::deferred_operation{awaited};
   }
 }
 

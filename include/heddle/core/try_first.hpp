@@ -16,7 +16,7 @@ namespace detail {
 /// `result(bool is_done)`; its operation has an `is_done`.
 template <class Awaited>
 class quick_awaiter : pinned {
-  using operation_type = typename Awaited::operation_type;
+  using operation_type = typename Awaited::deferred_operation;
 
  public:
   explicit quick_awaiter(Awaited& awaited) noexcept : awaited_{awaited} {}

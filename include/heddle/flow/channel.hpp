@@ -36,7 +36,7 @@ class channel_wait : public channel_waiter {
   Transfer& transfer_;
 };
 
-/// What a send and a receive share. Each has an `operation_type` of its own, by which dumps tell them apart.
+/// What a send and a receive share. Each has a `deferred_operation` of its own, by which dumps tell them apart.
 template <class Derived>
 class channel_transfer {
  public:
@@ -61,7 +61,7 @@ class [[nodiscard("nothing is sent until this is awaited")]] send_operation fina
     : public channel_transfer<send_operation<T, Value>> {
  public:
   static constexpr channel_side side = channel_side::sending;
-  struct operation_type final : channel_wait<send_operation> {
+  struct deferred_operation final : channel_wait<send_operation> {
     using channel_wait<send_operation>::channel_wait;
   };
 
@@ -95,7 +95,7 @@ class [[nodiscard("nothing is received until this is awaited")]] receive_operati
     : public channel_transfer<receive_operation<T>> {
  public:
   static constexpr channel_side side = channel_side::receiving;
-  struct operation_type final : channel_wait<receive_operation> {
+  struct deferred_operation final : channel_wait<receive_operation> {
     using channel_wait<receive_operation>::channel_wait;
   };
 
@@ -249,7 +249,7 @@ class receiver : public detail::channel_end {
       if (batch.empty()) throw;
     } catch (...) {
       if (batch.empty()) throw;
-      // Otherwise memory ran out before an item was taken.
+      // Only a boxed item can have been lost. For any other, memory ran out before it was taken.
       if constexpr (!std::is_same_v<detail::parcel<T>, T>) report_error(std::current_exception());
     }
     co_return batch;

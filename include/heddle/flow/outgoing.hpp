@@ -49,7 +49,8 @@ T& unwrap(parcel<T>& kept) noexcept {
 template <class T, class Value>
 class outgoing {
   static constexpr bool is_emptied_by_moving = !std::is_reference_v<Value> && !std::is_trivially_copyable_v<Value>;
-  static constexpr bool can_be_copied = std::is_convertible_v<const std::remove_reference_t<Value>&, T>;
+  static constexpr bool can_be_copied =
+      std::is_copy_constructible_v<Value> && std::is_convertible_v<const std::remove_reference_t<Value>&, T>;
   static constexpr bool borrows =
       is_emptied_by_moving && std::is_same_v<parcel<T>, T> && (std::is_same_v<Value, T> || !can_be_copied);
   static_assert(!is_emptied_by_moving || can_be_copied || std::is_same_v<Value, T> ||
