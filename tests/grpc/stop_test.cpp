@@ -131,8 +131,10 @@ TEST_F(rpc_stop, on_the_handlers_own_loop_is_named_and_does_not_hang) {
   start({.drain_timeout = 0s});
   auto call = begin_square(-1);
   ASSERT_TRUE(eventually([&] { return entered == 1; }));
+  task<> stopped = server->stopped();
   block_on(serving, [&] { server.reset(); });
   EXPECT_FALSE(status_of([&] { call.get(); }).ok());
+  block_on(serving, std::move(stopped));  // It stops in the background, and the process must not end halfway.
   expected_errors = errors.entries();
   EXPECT_THAT(expected_errors, ElementsAre(HasSubstr("co_await stopped() first")));
 }

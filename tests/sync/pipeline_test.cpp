@@ -71,9 +71,12 @@ TEST_F(pipelines, back_pressure_reaches_the_source_and_the_stuck_stage_is_the_bo
                          .map("quick", unchanged, {.on = cpu, .queue = 4})
                          .for_each("stuck", [&](int) { return never.wait(); }, {.queue = 4});
   auto running = begin(whole.run());
-  EXPECT_TRUE(
-      eventually([&] { return whole.stats().bottleneck().name == "stuck" && whole.stats().stages[1].queued == 4; }));
-  EXPECT_THAT(to_table(whole.stats()), ::testing::ContainsRegex("\nstuck .*<- bottleneck"));
+  pipeline_stats stats;  // One reading, since a source that is preempted as it works may take the lead again.
+  EXPECT_TRUE(eventually([&] {
+    stats = whole.stats();
+    return stats.bottleneck().name == "stuck" && stats.stages[1].queued == 4;
+  }));
+  EXPECT_THAT(to_table(stats), ::testing::ContainsRegex("\nstuck .*<- bottleneck"));
   EXPECT_THAT(pipeline_snapshot(), ElementsAre(::testing::Field(&pipeline_stats::name, "stuck")));
   running.cancel();
   EXPECT_THROW(running.get(), task_cancelled);

@@ -88,7 +88,7 @@ class outgoing {
 
   static held hold(Value&& value) {
     if constexpr (borrows) {
-      return static_cast<Value&>(value);
+      return static_cast<Value&>(value);  // NOLINT(readability-redundant-casting): C++23 would move it.
     } else if constexpr (is_emptied_by_moving && can_be_copied) {
       return static_cast<parcel<T>>(std::as_const(value));
     } else {
